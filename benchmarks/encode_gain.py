@@ -21,8 +21,8 @@ from streamsal.consumers.encode.offsets import SPAN_S, frame_offsets
 from streamsal.consumers.encode.render import render
 from streamsal.consumers.survey import survey
 from streamsal.video.canvas import planes
+from streamsal.video.encoders import encoder_settings
 from streamsal.video.reader import read_frames
-from streamsal.video.roi import encoder_settings
 
 CRFS = {"h264": (23, 27, 31, 35), "hevc": (24, 28, 32, 36)}
 GAZE_SIGMA = 0.03  # of the width, as in the CC score

@@ -13,7 +13,8 @@ from benchmarks.held_out import groups, held_out, parser
 from streamsal.evaluation.metrics import nss, on_grid, scoring_grid
 from streamsal.evaluation.scoring import FRAME_STEP
 from streamsal.threads import limit_threads
-from streamsal.training.live_gaze import GazeMatcher, checked_gaze
+from streamsal.training.gaze_batch import checked_gaze
+from streamsal.training.live_gaze import GazeMatcher
 from streamsal.training.online import OnlineLearner
 from streamsal.video.reader import read_frames
 

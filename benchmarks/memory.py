@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamsal.gaze.table import write_table
+from streamsal.tables.writing import write_table
 from tests.clips import swaying, write_clip
 
 _SIZE, _FPS, _OBSERVERS, _FIXATION_MS = (640, 360), 30, 32, 300

@@ -87,7 +87,7 @@ def trained(dataset: Dataset, model: LearntModel, cache: Path, seed: int) -> dic
         fixated.append(np.concatenate([drawn(z, view.counts, rng) for view, z in pairs]))
         elsewhere.append(np.concatenate([drawn(z, others.counts(*view.counts.shape[::-1]), rng) for view, z in pairs]))
         frames += [labelled(z, view.counts, rng) for view, z in pairs[::2]]
-        samples += [samples_from(encoder, view, 64, rng) for view in views]
+        samples += [samples_from(RECIPE, encoder, view, 64, rng) for view in views]
         means.append(np.mean([target_and_distractor(view) for view in views], axis=0))
     snr = snr_weights(*np.mean(means, axis=0))
     ksvd = lc_ksvd(Samples.joined(samples), replace(RECIPES["lcqs"].lcqs, groups=2), 2, rng)

@@ -1,21 +1,19 @@
 """Files that are either local or on S3. A location is a path or `s3://bucket/key`. Reads raise OSError."""
 
-import io
 import os
+import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from streamsal import files
+from streamsal import s3
 from streamsal.errors import OutputError, StreamsalError
 
 Location = str | os.PathLike[str]
 
 _SCHEME = "s3://"
-_RANGE_BYTES = 2**20  # of one request: long enough to hide its latency, short enough for seeks
 
 
 class FileInfo(NamedTuple):
@@ -98,7 +96,7 @@ def open_input(location: Location) -> BinaryIO:
     if not is_remote(location):
         return Path(location).open("rb")
     filesystem, key = _s3(location)
-    return io.BufferedReader(_Ranges(filesystem.open_input_file(key)), _RANGE_BYTES)
+    return s3.open_object(filesystem, key)
 
 
 def read_bytes(location: Location) -> bytes:
@@ -107,13 +105,23 @@ def read_bytes(location: Location) -> bytes:
 
 
 @contextmanager
-def written_atomically(location: Location) -> Iterator[Path]:
-    """Yield a local path, which appears whole at `location` if the block succeeds. Raises OutputError."""
+def written_atomically(location: Location, synced: bool = True) -> Iterator[Path]:
+    """Yield a local path with the same suffix, which appears whole at `location` if the block succeeds.
+
+    Unless it is `synced`, a power cut could leave the new name on an empty file. Raises OutputError.
+    """
     if not is_remote(location):
-        with files.written_atomically(Path(location)) as draft:
-            yield draft
-            with draft.open("rb+") as file:  # else a power cut could leave the new name on an empty file
-                os.fsync(file.fileno())
+        draft = Path(location).with_name(f".draft-{secrets.token_hex(6)}{Path(location).suffix}")
+        with writing(location):
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                yield draft
+                if synced:
+                    with draft.open("rb+") as file:
+                        os.fsync(file.fileno())
+                draft.replace(location)
+            finally:
+                draft.unlink(missing_ok=True)
         return
     from pyarrow.fs import LocalFileSystem, copy_files
 
@@ -161,49 +169,9 @@ def writing(location: Location) -> Iterator[None]:
 
 def _s3(location: Location) -> tuple[Any, str]:
     key = absolute(location)[len(_SCHEME) :]
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    return _client(key.partition("/")[0], endpoint, region), key
+    return s3.filesystem_of(key.partition("/")[0]), key
 
 
-@cache
-def _client(bucket: str, endpoint: str | None, region: str | None) -> Any:
-    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")  # else the client asks the cloud's metadata address
-    from pyarrow.fs import S3FileSystem, resolve_s3_region
-
-    region = region or ("us-east-1" if endpoint else resolve_s3_region(bucket))
-    # With a delayed open, a small object takes one request in place of three.
-    return S3FileSystem(
-        region=region, endpoint_override=endpoint, connect_timeout=5, request_timeout=30, allow_delayed_open=True
-    )
-
-
-class _Ranges(io.RawIOBase):
-    """An Arrow file as a raw Python one, which may be sought past its end."""
-
-    def __init__(self, file: Any) -> None:
-        self._file, self._size, self._position = file, file.size(), 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = max(0, offset + (0, self._position, self._size)[whence])
-        return self._position
-
-    def readall(self) -> bytes:
-        return self._take(self._size)
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._take(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def _take(self, count: int) -> bytes:
-        count = min(count, self._size - self._position)
-        data = self._file.read_at(count, self._position) if count > 0 else b""
-        self._position += len(data)
-        return data
+def printable(name: str) -> str:
+    """Valid Unicode, with a file name's stray bytes spelt as \\xNN."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -11,8 +11,8 @@ from streamsal.consumers.batch import Batch, check_free
 from streamsal.consumers.encode.offsets import SPAN_S, frame_offsets
 from streamsal.consumers.encode.render import render
 from streamsal.errors import StreamsalError
+from streamsal.video.encoders import encoder_settings
 from streamsal.video.inputs import PathName
-from streamsal.video.roi import encoder_settings
 
 _MAX_STRENGTH = 3
 

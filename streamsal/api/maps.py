@@ -16,15 +16,11 @@ def map_source(model: ModelName, maps: storage.Location | None) -> MapSource:
 
 def _stamps(out: storage.Location) -> dict[str, tuple[int, int]]:
     # Imported here because PyArrow is slow to load, and a model needs none of it.
-    from streamsal.cluster.jobs.messages import Record
-    from streamsal.consumers.store.parts import list_parts, open_part
+    from streamsal.cluster.jobs.ledger import records_in
+    from streamsal.consumers.store.parts import list_parts
 
     try:
         parts = list_parts(out)
     except OSError as error:
         raise StreamsalError(f"{out}: cannot be read: {storage.reason(error)}") from error
-    records: list[Record] = []
-    for part in parts:
-        with open_part(part) as (_, notes):
-            records += [Record(*values) for values in notes.get("records", [])]
-    return {record.source: (record.size_bytes, record.modified_ns) for record in records}
+    return {record.source: (record.size_bytes, record.modified_ns) for part in parts for record in records_in(part)}

@@ -14,8 +14,8 @@ from streamsal.consumers.reframe.path_file import read_path, write_path
 from streamsal.consumers.reframe.plan import CropPath, follow_attention
 from streamsal.consumers.reframe.render import render
 from streamsal.errors import StreamsalError
+from streamsal.video.encoders import encoder_settings
 from streamsal.video.inputs import PathName
-from streamsal.video.roi import encoder_settings
 from streamsal.video.skim import skim_frames
 
 _MAX_ASPECT = 20

@@ -13,8 +13,8 @@ from streamsal.consumers.report.page import write_page
 from streamsal.consumers.report.recorded import RecordedGaze
 from streamsal.consumers.report.regions import RegionTable
 from streamsal.errors import StreamsalError, VideoError
-from streamsal.files import written_atomically
-from streamsal.gaze.table import write_table
+from streamsal.storage import write_bytes
+from streamsal.tables.writing import write_table
 from streamsal.video.extent import read_extent
 from streamsal.video.inputs import PathName
 
@@ -95,5 +95,4 @@ def _write(page: Path, versions: list[Version], figures: dict[str, Any]) -> None
     write_page(page, versions, figures)
     for name, suffix in _TABLE_SUFFIXES.items():
         write_table(page.with_suffix(suffix), COLUMNS[name], (row.values() for row in figures[name]))
-    with written_atomically(page.with_suffix(".json")) as draft:
-        draft.write_text(json.dumps(figures, allow_nan=False), "utf-8")
+    write_bytes(page.with_suffix(".json"), json.dumps(figures, allow_nan=False).encode())

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from streamsal.storage import printable
+
 if TYPE_CHECKING:
     from streamsal.api.run import RunSummary
     from streamsal.cluster.jobs.driver import JobProgress
@@ -51,19 +53,18 @@ def job_progress() -> Iterator[Callable[["JobProgress"], None]]:
 
 def print_summary(summary: "RunSummary", overlay: bool = False) -> None:
     """Exits with 1 if a source is not complete."""
-    from streamsal.consumers.store.parts import as_text
 
     problems, kept = summary.problems, summary.frames - summary.new_frames
     for problem in problems[:_MAX_PROBLEMS_SHOWN]:
-        typer.echo(as_text(f"streamsal: {problem.status}: {problem.error}"), err=True)
+        typer.echo(printable(f"streamsal: {problem.status}: {problem.error}"), err=True)
     typer.echo(
         f"{len(summary.sources) - len(problems):,} of {len(summary.sources):,} sources complete: "
         f"{summary.new_frames:,} frames in {summary.elapsed_s:.1f} s ({summary.new_frames / summary.elapsed_s:,.0f} "
         f"frames/s){f', and {kept:,} kept from before' if kept > 0 else ''}"
     )
-    typer.echo(as_text(f"Maps: {summary.out}/frames"))
+    typer.echo(printable(f"Maps: {summary.out}/frames"))
     if overlay:
-        typer.echo(as_text(f"Overlays: {summary.out}/overlays"))
+        typer.echo(printable(f"Overlays: {summary.out}/overlays"))
     if problems:
-        typer.echo(as_text(f"Every source's status and error: {summary.out}/sources.parquet"))
+        typer.echo(printable(f"Every source's status and error: {summary.out}/sources.parquet"))
         raise typer.Exit(1)

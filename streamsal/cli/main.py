@@ -1,13 +1,21 @@
 """The `streamsal` command."""
 
 import logging
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
-from streamsal.cli import commands
+from streamsal.cli.commands.demo import demo
+from streamsal.cli.commands.encode import encode
+from streamsal.cli.commands.evaluate import evaluate
+from streamsal.cli.commands.import_gaze import import_gaze
+from streamsal.cli.commands.live import live
+from streamsal.cli.commands.preview_gaze import preview_gaze
+from streamsal.cli.commands.reframe import reframe
+from streamsal.cli.commands.report import report
+from streamsal.cli.commands.run import run
+from streamsal.cli.commands.train import train
+from streamsal.cli.commands.ui import ui
 from streamsal.errors import StreamsalError
 
 app = typer.Typer(
@@ -17,8 +25,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks show local variables, which can hold passwords
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command()(getattr(import_module(f"{commands.__name__}.{module.name}"), module.name))
+for command in (demo, run, reframe, report, encode, live, import_gaze, preview_gaze, evaluate, train, ui):
+    app.command()(command)
 
 
 def main() -> None:

@@ -45,9 +45,6 @@ class RemoteLearner:
         self._lessons: list[Lesson] = []
         self._start()
 
-    def model(self) -> Model:
-        return self._call("model")
-
     def merge(self, increments: Sequence[Increment]) -> Lcqs | None:
         self._lcqs = self._call("merge", increments)
         return self._lcqs

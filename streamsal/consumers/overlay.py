@@ -11,6 +11,7 @@ from streamsal.arrays import Floats
 from streamsal.consumers.heat import blend, draw_heat, heat_layer
 from streamsal.video.canvas import planes
 from streamsal.video.frame import Frame
+from streamsal.video.photo import jpeg_bytes
 from streamsal.video.reader import is_photo
 from streamsal.video.writer import write_video
 
@@ -53,5 +54,4 @@ def _blend_where_hot(plane: np.ndarray, layer: np.ndarray, alpha: Floats) -> Non
 
 def _write_photo(location: str, frame: Frame, density: Floats) -> None:
     width, height = (min(side, _MAX_JPEG_SIDE) for side in frame.picture.size)
-    bgr = cv2.cvtColor(draw_heat(frame.picture.rgb(width, height), density), cv2.COLOR_RGB2BGR)
-    storage.write_bytes(location, cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes())
+    storage.write_bytes(location, jpeg_bytes(draw_heat(frame.picture.rgb(width, height), density), quality=90))

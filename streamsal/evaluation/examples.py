@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 from streamsal.arrays import Floats
 from streamsal.gaze.dataset import Fixations
-from streamsal.gaze.drawing import fitted_size
-from streamsal.video.frame import ArrayPicture, Frame
+from streamsal.video.frame import ArrayPicture, Frame, fitted_size
 
 _KEPT = 3
 _LONGEST_SIDE_PX = 640

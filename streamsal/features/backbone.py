@@ -12,7 +12,8 @@ import cv2
 
 from streamsal.arrays import Floats, Pixels
 from streamsal.errors import ModelError
-from streamsal.files import home, written_atomically
+from streamsal.home import home
+from streamsal.storage import write_bytes
 from streamsal.threads import thread_budget
 
 FOLDER_VARIABLE = "STREAMSAL_BACKBONE_DIR"
@@ -59,8 +60,7 @@ def load_backbone(name: str) -> Backbone:
     path = home() / "backbones" / f"{RELEASES[name].sha256[:16]}-{_GRAPH_VERSION}.onnx"
     if not path.exists():
         graph = import_module(f"streamsal.features.{RELEASES[name].builder}").build(_verified_weights(name))
-        with written_atomically(path) as draft:
-            draft.write_bytes(graph)
+        write_bytes(path, graph)
     return _cached(path)
 
 

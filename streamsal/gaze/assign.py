@@ -11,7 +11,7 @@ import numpy as np
 from streamsal.errors import GazeError
 from streamsal.gaze.exports.trial import Export, Trial
 from streamsal.gaze.stimuli import Stimuli
-from streamsal.gaze.table import read_table
+from streamsal.tables.reading import read_table
 
 _WAYS = "give --stimulus NAME, --stimulus-column COLUMN, --names PATTERN or --trials TABLE"
 

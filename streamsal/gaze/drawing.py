@@ -12,11 +12,6 @@ _PALETTE_STRIDE = 5  # neighbours in a list get colours far apart
 _DOTS_PER_SIDE = 60
 
 
-def fitted_size(size: tuple[int, int], longest_side_px: int) -> tuple[int, int]:
-    scale = longest_side_px / max(size)
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-
-
 def observer_colours(gaze: Fixations, observers: NDArray[np.str_]) -> Pixels:
     """RGB for each fixation. `observers` are all of them, sorted."""
     return _PALETTE[observers.searchsorted(gaze.observer) * _PALETTE_STRIDE % len(_PALETTE)]

@@ -10,8 +10,8 @@ from streamsal.errors import GazeError
 from streamsal.gaze.dataset import Dataset, Fixations, Stimulus, joined
 from streamsal.gaze.osie import read_osie
 from streamsal.gaze.stimuli import Stimuli
-from streamsal.gaze.table import read_table
 from streamsal.gaze.trim import in_words, trim
+from streamsal.tables.reading import read_table
 
 _log = logging.getLogger(__name__)
 _HINT = "positions must be pixels of the stimulus from its top left, and times milliseconds from its first frame"

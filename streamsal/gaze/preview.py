@@ -4,12 +4,13 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from streamsal.files import written_atomically
 from streamsal.gaze.dataset import Stimulus
-from streamsal.gaze.drawing import draw_dots, draw_gaze, fitted_size, observer_colours
+from streamsal.gaze.drawing import draw_dots, draw_gaze, observer_colours
+from streamsal.storage import write_bytes
 from streamsal.video.canvas import Canvas, planes
+from streamsal.video.frame import fitted_size
+from streamsal.video.photo import jpeg_bytes
 from streamsal.video.reader import is_photo, read_frames
 from streamsal.video.writer import write_video
 
@@ -28,8 +29,7 @@ def write_preview(stimulus: Stimulus, path: Path, seconds: float = np.inf) -> No
         if is_photo(source):
             picture = next(frames).picture
             rgb = picture.rgb(*fitted_size(picture.size, _LONGEST_SIDE_PX))
-            with written_atomically(path) as draft:
-                Image.fromarray(draw_gaze(rgb, stimulus.fixations, observers)).save(draft, quality=90)
+            write_bytes(path, jpeg_bytes(draw_gaze(rgb, stimulus.fixations, observers), quality=90))
             return
         with write_video(path, source, options=_ENCODER_OPTIONS, sound=False) as video:
             canvas = Canvas(fitted_size(video.canvas.size, _LONGEST_SIDE_PX), video.canvas.colour)

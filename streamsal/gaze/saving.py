@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from streamsal.errors import OutputError
-from streamsal.files import written_atomically
 from streamsal.gaze.dataset import Fixations
 from streamsal.gaze.stimuli import Stimuli
-from streamsal.gaze.table import write_table
+from streamsal.storage import written_atomically
+from streamsal.tables.writing import write_table
 
 _HEADER = ("stimulus", "observer", "start_ms", "duration_ms", "x", "y")
 

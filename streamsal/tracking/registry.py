@@ -2,14 +2,14 @@
 
 import hashlib
 import re
-import shutil
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from streamsal.errors import ModelError, StreamsalError
-from streamsal.files import home, written_atomically
+from streamsal.home import home
+from streamsal.storage import write_bytes
 from streamsal.tracking.run import TrackedRun
 
 MODEL_FILE = "data/model.streamsal"
@@ -60,9 +60,8 @@ def fetch_model(address: str) -> Path:
                     f"{location}/{MODEL_FILE}", dst_path=scratch, tracking_uri=tracking_uri()
                 )
             )
-            path = home() / "models" / f"{hashlib.sha256(fetched.read_bytes()).hexdigest()[:16]}.streamsal"
-            with written_atomically(path) as draft:
-                shutil.copyfile(fetched, draft)
+            content = fetched.read_bytes()
+        write_bytes(path := home() / "models" / f"{hashlib.sha256(content).hexdigest()[:16]}.streamsal", content)
     except StreamsalError:
         raise
     except Exception as error:  # its message can hold the server's password

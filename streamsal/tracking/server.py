@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from streamsal.errors import StreamsalError
-from streamsal.files import home
+from streamsal.home import home
 from streamsal.tracking.run import cause_of
 from streamsal.tracking.store import experiment_id, open_client, tracking_uri
 

@@ -2,7 +2,8 @@
 
 import os
 
-from streamsal.files import home, written_atomically
+from streamsal.home import home
+from streamsal.storage import written_atomically
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""  # else it fetches a price list from GitHub

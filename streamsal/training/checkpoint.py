@@ -1,22 +1,16 @@
 """A training's checkpoint, and the folder that holds it until the model is written."""
 
-import io
-import json
 import shutil
 import time
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from streamsal import storage
 from streamsal.errors import OutputError
+from streamsal.model.archive import DAMAGE, Arrays, packed, unpacked
 
 FORMAT_VERSION = 1
 _INTERVAL_S = 3.0
-
-Arrays = dict[str, np.ndarray]
 
 
 class Checkpoint:
@@ -34,9 +28,8 @@ class Checkpoint:
                 if storage.exists(self.folder) and any(storage.list_folder(self.folder)[1]):
                     raise OutputError(f"{self.folder}: training needs this name for its checkpoints")
                 self.save("", 0, {})
-            arrays = dict(np.load(io.BytesIO(storage.read_bytes(self._location))))
-            about = json.loads(arrays.pop("about").tobytes())
-        except (OSError, zipfile.BadZipFile, KeyError, ValueError) as error:
+            about, arrays = unpacked(storage.read_bytes(self._location))
+        except (OSError, *DAMAGE) as error:
             raise OutputError(f"{self._location}: the checkpoint cannot be read; delete it to start afresh") from error
         if about["format_version"] > FORMAT_VERSION:
             raise OutputError(f"{self._location}: a newer streamsal wrote this checkpoint; upgrade streamsal")
@@ -51,9 +44,7 @@ class Checkpoint:
 
     def save(self, stage: str, done: int, arrays: Arrays) -> None:
         about = {"format_version": FORMAT_VERSION, "training": self._key, "stage": stage, "done": done}
-        archive = io.BytesIO()
-        np.savez(archive, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)  # type: ignore[arg-type]
-        storage.write_bytes(self._location, archive.getvalue())
+        storage.write_bytes(self._location, packed(about, arrays, compressed=False))
         self._next_save_s = time.monotonic() + _INTERVAL_S
 
     def save_if_due(self, stage: str, done: int, arrays: Callable[[], Arrays]) -> None:

@@ -10,10 +10,11 @@ import numpy as np
 from streamsal.errors import GazeError
 from streamsal.learning.lcqs import Lcqs, Samples, surrogate
 from streamsal.learning.projection import Projection
+from streamsal.model.archive import Arrays
 from streamsal.model.file import model_bytes, model_from_bytes
 from streamsal.model.learnt import Encoder, LearntModel
 from streamsal.training.adaptation import loosened
-from streamsal.training.checkpoint import Arrays, Checkpoint
+from streamsal.training.checkpoint import Checkpoint
 from streamsal.training.crew import Crew, Reporter
 from streamsal.training.draft import draft_model
 from streamsal.training.encoder_fit import ProjectionFit

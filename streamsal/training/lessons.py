@@ -11,6 +11,7 @@ from streamsal.learning.labels import blurred_labels, propagated_labels
 from streamsal.learning.lcqs import Samples
 from streamsal.learning.ranker import RankedCells, sample_cells
 from streamsal.model.learnt import Encoder, LearntModel, kind_of
+from streamsal.model.recipe import Recipe
 from streamsal.model.scoring import FrameScorer, odds, places
 from streamsal.training.views import View
 
@@ -44,15 +45,17 @@ def lesson_from(model: LearntModel, view: View, lesson_id: str, scene: str, rng:
     return Lesson(lesson_id, scene, kind, float(view.counts.sum()), cells)
 
 
-def samples_from(encoder: Encoder, view: View, count: int, rng: np.random.Generator) -> Samples:
+def samples_from(recipe: Recipe, encoder: Encoder, view: View, count: int, rng: np.random.Generator) -> Samples:
     """Section 3.1 of the LCQS paper: as many from the cells of highest saliency as from those of lowest."""
+    if recipe.readout == "lcqs":
+        return _samples_of_all_scales(encoder, view, count, rng)
     labels = blurred_labels(view.counts).ravel()
     cells = _extremes(labels, count, rng)
     features: Floats = encoder.cells(view.levels, view.motion)[cells]
     return Samples(features, labels[cells], np.repeat(np.arange(2), count // 2))
 
 
-def samples_of_all_scales(encoder: Encoder, view: View, count: int, rng: np.random.Generator) -> Samples:
+def _samples_of_all_scales(encoder: Encoder, view: View, count: int, rng: np.random.Generator) -> Samples:
     """The same at each scale, for the paper's own recipe, in which Eq. 8 gives each scale atoms of its own."""
     parts, finest = [], blurred_labels(view.counts)
     for scale, level in enumerate(view.levels):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from streamsal import storage
 from streamsal.errors import ModelError, OutputError
-from streamsal.files import home
+from streamsal.home import home
 from streamsal.model.base import Model
 from streamsal.model.file import open_model, save_model
 from streamsal.model.learnt import LearntModel

@@ -2,31 +2,25 @@
 
 import math
 import secrets
-import time
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from streamsal.arrays import Doubles, Floats
-from streamsal.errors import GazeError
+from streamsal.arrays import Floats
 from streamsal.learning.lcqs import Increment
 from streamsal.model.learnt import Encoder, LearntModel
 from streamsal.model.observer import Appearance, Observation
 from streamsal.model.predictor import cell_scores, to_density
-from streamsal.training.lessons import Lesson, lesson_from, samples_from, samples_of_all_scales
+from streamsal.training.gaze_batch import GazeBatch
+from streamsal.training.lessons import Lesson, lesson_from, samples_from
 from streamsal.training.views import View
-from streamsal.video.camera.mask import Mask
 
 MEMORY_S = 10.0
 """How late gaze may come."""
-MAX_BATCH_POINTS = 1000
-_FAR_OFF = 10.0  # in pictures: no tracker's screen is that large
 _MEMORY_BYTES = 128 * 2**20
 _MAX_WAITING_BATCHES = 1024
 _POINTS_PER_TURN = 500  # a flood of gaze must not hold up the frames
@@ -34,41 +28,6 @@ _LESSON_S = 1 / 3  # about one fixation
 _QUIET_S, _MAX_WAIT_S = 0.1, 0.5  # for the rest of a lesson's gaze
 _SAMPLES_PER_LESSON = 36
 _SHOWN_FOR = {"capture_time_s": 2.0, "time_s": 2.0, "frame": 60}  # at most, when no newer frame follows
-
-Clock = Literal["capture_time_s", "time_s", "frame"]
-
-
-class GazeBatch(NamedTuple):
-    x: Doubles
-    y: Doubles
-    when: Doubles
-    clock: Clock
-    """The field of a result that `when` is measured in."""
-    is_exact: bool = False
-    """True of a pointer, which cannot be miscalibrated."""
-
-
-def checked_gaze(
-    x: ArrayLike, y: ArrayLike, times: Mapping[Clock, ArrayLike | None], is_exact: bool, masks: Sequence[Mask] = ()
-) -> GazeBatch:
-    """Points off the picture or in a mask are left out, as are NaN and 0, 0, by which trackers report a blink."""
-    given = [(clock, when) for clock, when in times.items() if when is not None] or [("capture_time_s", time.time())]
-    if len(given) > 1:
-        raise GazeError("time gaze by only one of capture_time_s, time_s and frame")
-    try:
-        if (count := np.broadcast(x, y, given[0][1]).size) > MAX_BATCH_POINTS:
-            raise GazeError(f"send at most {MAX_BATCH_POINTS} gaze points at once, not {count}")
-        points = np.array(np.broadcast_arrays(x, y, given[0][1]), np.float64).reshape(3, -1)
-    except (TypeError, ValueError, OverflowError, RuntimeError):
-        raise GazeError("the x, y and time of gaze must be numbers, or lists of numbers of one length") from None
-    position = points[:2]
-    if position.size and (np.abs(position) > _FAR_OFF).all():
-        raise GazeError("gaze must be in shares of the picture's width and height, from 0 to 1, and not in pixels")
-    usable = ((position >= 0) & (position < 1)).all(axis=0) & position.any(axis=0) & np.isfinite(points[2])
-    for mask in masks:
-        inside = position - [[mask.x], [mask.y]]
-        usable &= ~((inside >= 0) & (inside < [[mask.width], [mask.height]])).all(axis=0)
-    return GazeBatch(points[0, usable], points[1, usable], points[2, usable], given[0][0], is_exact)
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,8 +135,7 @@ class GazeMatcher:
         # A fast tracker reports one fixation many times, so places are counted and not points.
         places = len(np.unique(np.argwhere(counts) // 2, axis=0))
         lesson = replace(lesson_from(plain, view, name, name, self._rng), fixations=float(places))
-        sample = samples_of_all_scales if model.recipe.readout == "lcqs" else samples_from
-        samples = sample(plain.encoder, view, _SAMPLES_PER_LESSON, self._rng)
+        samples = samples_from(model.recipe, plain.encoder, view, _SAMPLES_PER_LESSON, self._rng)
         increment = model.lcqs.increment(name, samples) if model.lcqs else None
         return Sighting(lesson, increment, view, replace(seen.appearance, levels=[]), gathering.is_exact)
 

@@ -8,7 +8,7 @@ from filelock import FileLock, Timeout
 
 from streamsal import storage
 from streamsal.errors import OutputError
-from streamsal.files import home
+from streamsal.home import home
 
 
 @contextmanager

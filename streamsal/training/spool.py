@@ -7,7 +7,6 @@ import numpy as np
 from safetensors.numpy import load_file, save
 
 from streamsal import storage
-from streamsal.files import written_atomically
 from streamsal.training.views import View
 
 
@@ -25,7 +24,7 @@ class Spool:
     def write(self, key: str, views: Iterable[View]) -> int:
         count = 0
         for view in views:
-            with written_atomically(self._folder / key / str(count)) as draft:
+            with storage.written_atomically(self._folder / key / str(count), synced=False) as draft:
                 draft.write_bytes(save(_packed(view)))
             count += 1
         storage.write_bytes(self._folder / key / "count", str(count).encode())

@@ -14,7 +14,7 @@ from streamsal.gaze.dataset import Fixations, Stimulus
 from streamsal.model.observer import Observation, Observer
 from streamsal.model.recipe import FeatureRecipe
 from streamsal.training.alterations import WHOLE, altered
-from streamsal.video.frame import ArrayPicture, Frame
+from streamsal.video.frame import ArrayPicture, Frame, shrunk_size
 from streamsal.video.reader import read_frames
 
 _VIEWS_PER_S = 3.0  # about one for each fixation
@@ -60,8 +60,7 @@ def _photo_views(
     count: int,
     rng: np.random.Generator,
 ) -> Iterator[View]:
-    scale = min(1, _MAX_PHOTO_SIDE / max(photo.picture.size))
-    pixels = photo.picture.rgb(*(max(1, round(side * scale)) for side in photo.picture.size))
+    pixels = photo.picture.rgb(*shrunk_size(photo.picture.size, _MAX_PHOTO_SIDE))
     for number in range(count):
         copy = altered(pixels, gaze, number, rng)
         observer = Observer(replace(recipe, photo_cells=round(recipe.photo_cells * copy.grid_share)), backbone)

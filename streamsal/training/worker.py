@@ -20,7 +20,7 @@ from streamsal.model.learnt import Encoder, LearntModel
 from streamsal.model.predictor import cell_scores, readout
 from streamsal.model.recipe import Recipe
 from streamsal.training.encoder_fit import view_gradient
-from streamsal.training.lessons import Lesson, lesson_from, samples_from, samples_of_all_scales
+from streamsal.training.lessons import Lesson, lesson_from, samples_from
 from streamsal.training.spool import Spool
 from streamsal.training.views import View, views_of
 
@@ -72,8 +72,7 @@ class TrainingWorker:
         return view_gradient(projection, centre, self.view(pick), self._material.recipe.training.loss)
 
     def samples(self, pick: Pick, encoder: Encoder) -> Samples:
-        draw = samples_of_all_scales if self._material.recipe.readout == "lcqs" else samples_from
-        return draw(encoder, self.view(pick), _SAMPLES_PER_VIEW, self._rng(pick))
+        return samples_from(self._material.recipe, encoder, self.view(pick), _SAMPLES_PER_VIEW, self._rng(pick))
 
     def increment(self, pick: Pick, model: LearntModel) -> Increment:
         assert model.lcqs

@@ -6,7 +6,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from streamsal.video.decoded import DecodedPicture
+from streamsal.video.decoded import DecodedPicture, is_untagged_hd
 from streamsal.video.frame import Picture
 
 _RGB, _BT709, _UNTAGGED, _BT601 = 0, 1, 2, 6  # FFmpeg's numbers for colour matrices
@@ -29,7 +29,7 @@ class Colour:
         if _is_rgb(frame):
             matrix, full_range = _BT601, False
         elif matrix == _UNTAGGED:
-            matrix = _BT709 if frame.height > 576 else _BT601
+            matrix = _BT709 if is_untagged_hd(frame) else _BT601
         color_range = ColorRange.JPEG if full_range else ColorRange.MPEG
         return cls(matrix, int(color_range), int(frame.color_primaries), int(frame.color_trc))
 

@@ -6,7 +6,7 @@ import av
 import cv2
 
 from streamsal.video.canvas import Canvas, planes
-from streamsal.video.frame import Picture
+from streamsal.video.frame import Picture, shrunk_size
 
 _DIMMED = 0.35
 
@@ -43,5 +43,4 @@ def outlined(canvas: Canvas, picture: Picture, box: Sequence[float]) -> av.Video
 
 
 def shrunk(canvas: Canvas, longer_side: int) -> Canvas:
-    scale = min(1.0, longer_side / max(canvas.size))
-    return Canvas((round(canvas.size[0] * scale), round(canvas.size[1] * scale)), canvas.colour, canvas.pixel_format)
+    return Canvas(shrunk_size(canvas.size, longer_side), canvas.colour, canvas.pixel_format)

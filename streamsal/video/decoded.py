@@ -8,6 +8,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from streamsal.arrays import Pixels
+from streamsal.video.clock import as_fraction
 from streamsal.video.frame import resized
 
 _UNTAGGED_COLORSPACE = 2
@@ -44,8 +45,12 @@ class Orientation:
 
 
 def pixel_aspect(stream: av.VideoStream) -> float:
-    ratio = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio
-    return ratio.numerator / ratio.denominator if ratio else 1.0
+    return float(as_fraction(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio)) or 1.0
+
+
+def is_untagged_hd(frame: av.VideoFrame) -> bool:
+    """FFmpeg reads untagged video as BT.601, but players take HD to be BT.709."""
+    return frame.colorspace == _UNTAGGED_COLORSPACE and frame.height > 576
 
 
 class Display:
@@ -68,13 +73,11 @@ class DecodedPicture:
         return self._turned(max(1, round(self.stored.width * self.display.pixel_aspect)), self.stored.height)
 
     def rgb(self, width: int, height: int) -> Pixels:
-        # FFmpeg reads untagged video as BT.601; players take HD to be BT.709.
-        untagged_hd = self.stored.colorspace == _UNTAGGED_COLORSPACE and self.stored.height > 576
         scaled = self.display.rgb_scaler.reformat(
             self.stored,
             *self._turned(width, height),
             "rgb24",
-            src_colorspace=Colorspace.ITU709 if untagged_hd else None,
+            src_colorspace=Colorspace.ITU709 if is_untagged_hd(self.stored) else None,
             threads=1,
         )
         return self.display.orientation.apply(scaled.to_ndarray().astype(np.uint8, copy=False))

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import av
 from PIL import ExifTags, Image
 
-from streamsal.video.clock import FrameClock
-from streamsal.video.reader import is_photo, open_video, read_frames, video_stream
+from streamsal.video.clock import FrameClock, as_fraction
+from streamsal.video.container import open_video, video_stream
+from streamsal.video.reader import is_photo, read_frames
 
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations
 
@@ -49,7 +50,7 @@ def _duration_s(source: str) -> float:
     with open_video(source) as container:
         stream = video_stream(source, container)
         step_s = FrameClock(stream).step_s
-        tick_s = stream.time_base.numerator / stream.time_base.denominator if stream.time_base else 0.0
+        tick_s = float(as_fraction(stream.time_base))
         first_s, last_s, total_s = math.inf, -math.inf, 0.0
         with suppress(av.FFmpegError):  # a damaged video lasts as long as it can be read
             for packet in container.demux(stream):

@@ -50,3 +50,13 @@ def resized(pixels: Pixels, width: int, height: int) -> Pixels:
     while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
         pixels = cv2.resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+def fitted_size(size: tuple[int, int], longest_side_px: int) -> tuple[int, int]:
+    scale = longest_side_px / max(size)
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def shrunk_size(size: tuple[int, int], longest_side_px: int) -> tuple[int, int]:
+    """Never enlarged."""
+    return fitted_size(size, min(longest_side_px, max(size)))

@@ -1,11 +1,13 @@
-"""Photos, turned upright by their EXIF tag."""
+"""Reading photos, turned upright by their EXIF tag, and making JPEGs."""
 
 import warnings
 from typing import BinaryIO
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
+from streamsal.arrays import Pixels
 from streamsal.errors import VideoError
 from streamsal.video.frame import ArrayPicture, Frame
 from streamsal.video.limits import MAX_PHOTO_PIXELS, check_size
@@ -34,3 +36,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:  # as a page shows it: colours under transparent pixels are arbitrary
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def jpeg_bytes(rgb: Pixels, quality: int) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

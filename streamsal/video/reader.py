@@ -18,8 +18,6 @@ from streamsal.video.holes import hole_finder
 from streamsal.video.photo import PHOTO_SUFFIXES, read_photo
 from streamsal.video.structure import structural_damage
 
-__all__ = ["Decoding", "is_photo", "open_video", "read_frames", "video_stream"]
-
 # Their decoders hide errors without marking the frame, unless told to fail.
 _SILENT_CONCEALERS = {"hevc", "mjpeg", "prores", "dvvideo", "wmv2"}
 

@@ -18,8 +18,8 @@ from streamsal.errors import OutputError, VideoError
 from streamsal.threads import thread_budget
 from streamsal.video.canvas import Canvas, Colour
 from streamsal.video.clock import FrameClock
+from streamsal.video.container import open_video, video_stream
 from streamsal.video.decoded import DecodedPicture, Display, pixel_aspect
-from streamsal.video.reader import open_video, video_stream
 from streamsal.video.sound import Sound
 
 TICK_S = Fraction(1, 240_000)  # every usual frame rate is a whole number of these, 24000/1001 included

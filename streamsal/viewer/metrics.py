@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from streamsal.cluster.live.status import CameraStatus
-from streamsal.consumers.store.parts import as_text
+from streamsal.storage import printable
 from streamsal.video.camera.feed import State
 
 _METRICS: dict[str, tuple[str, Callable[[CameraStatus], float | None]]] = {
@@ -27,5 +27,5 @@ def prometheus_text(statuses: Sequence[CameraStatus]) -> str:
         lines += [f"# HELP streamsal_{name} {meaning}", f"# TYPE streamsal_{name} {kind}"]
         for status in statuses:
             if (value := figure(status)) is not None:
-                lines.append(f'streamsal_{name}{{source="{as_text(status.source).translate(_ESCAPES)}"}} {value}')
+                lines.append(f'streamsal_{name}{{source="{printable(status.source).translate(_ESCAPES)}"}} {value}')
     return "\n".join(lines) + "\n"

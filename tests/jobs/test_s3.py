@@ -18,6 +18,7 @@ from streamsal.cli.main import app
 from streamsal.cluster.jobs import job, lock
 from streamsal.cluster.jobs.folder import open_folder
 from streamsal.cluster.jobs.layout import overlay_of
+from streamsal.s3 import _Ranges
 from streamsal.training import checkpoint
 from streamsal.video.reader import read_frames
 from streamsal.video.spans import read_span, scan
@@ -123,8 +124,8 @@ def test_a_span_fetches_its_own_ranges_and_not_the_file(tmp_path, monkeypatch):
     noise = np.random.default_rng(0).integers(0, 255, (100, 240, 320, 3), np.uint8)
     local = write_clip(tmp_path / "a.mp4", noise, options={"g": "5", "qp": "0", "preset": "ultrafast"})
     source, span = upload(local, "large.mp4"), scan(str(local)).split(range(100), 10, 0)[5]
-    fetched, take = [], storage._Ranges._take
-    monkeypatch.setattr(storage._Ranges, "_take", lambda *given: fetched.append(take(*given)) or fetched[-1])
+    fetched, take = [], _Ranges._take
+    monkeypatch.setattr(_Ranges, "_take", lambda *given: fetched.append(take(*given)) or fetched[-1])
     assert [frame.index for frame in read_span(source, span)][-1] == span.frames[-1]
     assert sum(map(len, fetched)) < 0.5 * local.stat().st_size
 

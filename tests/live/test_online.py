@@ -11,8 +11,9 @@ from threadpoolctl import threadpool_limits
 from streamsal import StreamsalError, load_model
 from streamsal.training import live_gaze
 from streamsal.training.calibration import OffsetWatch
+from streamsal.training.gaze_batch import checked_gaze
 from streamsal.training.live_checkpoint import open_checkpoint
-from streamsal.training.live_gaze import GazeMatcher, checked_gaze, on_encoded_views
+from streamsal.training.live_gaze import GazeMatcher, on_encoded_views
 from streamsal.training.online import OnlineLearner
 from streamsal.video.camera.mask import Mask
 from streamsal.video.frame import ArrayPicture, Frame

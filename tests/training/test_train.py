@@ -94,7 +94,9 @@ def test_a_ranker_with_no_lessons_gives_its_old_scores_after_the_dictionary_move
     model, rng = streamsal.load_model("default"), np.random.default_rng(0)
     view, learner = first_view(model, unseen), Learner(model)
     for step in range(3):
-        learner.merge([learner.lcqs.increment(str(step), samples_from(model.encoder, view, 256, rng))], 0.05)
+        learner.merge(
+            [learner.lcqs.increment(str(step), samples_from(model.recipe, model.encoder, view, 256, rng))], 0.05
+        )
     old, stale, restated = (
         cell_scores(each, view.levels, view.motion, 1.0)
         for each in (model, replace(model, lcqs=learner.lcqs), learner.refitted())
@@ -104,7 +106,7 @@ def test_a_ranker_with_no_lessons_gives_its_old_scores_after_the_dictionary_move
 
 def test_the_learner_takes_each_increment_and_lesson_once(trained, unseen):
     view, rng = first_view(trained, unseen), np.random.default_rng(0)
-    increment = trained.lcqs.increment("one", samples_from(trained.encoder, view, 32, rng))
+    increment = trained.lcqs.increment("one", samples_from(trained.recipe, trained.encoder, view, 32, rng))
     lesson, learner = lesson_from(trained, view, "one", "scene", rng), Learner(trained)
     first = learner.merge([increment])
     learner.remember([lesson, lesson])

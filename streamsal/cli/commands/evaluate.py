@@ -34,7 +34,7 @@ def evaluate(
 ) -> None:
     """Score models against recorded gaze."""
     from streamsal.api.evaluate import evaluate
-    from streamsal.gaze.table import write_table
+    from streamsal.tables.writing import write_table
 
     if csv and os.path.lexists(csv):
         raise OutputError(f"{csv}: already exists; name a new file")

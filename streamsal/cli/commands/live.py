@@ -8,6 +8,7 @@ import typer
 
 from streamsal.cli.options import ModelOption
 from streamsal.errors import StreamsalError
+from streamsal.storage import printable
 
 if TYPE_CHECKING:
     from streamsal.cluster.live.status import CameraStatus
@@ -69,9 +70,9 @@ def live(
     for status in session.status():
         typer.echo(_summary(status))
     if session.out:
-        typer.echo(_printable(f"Maps: {session.out}/frames"))
+        typer.echo(printable(f"Maps: {session.out}/frames"))
     if session.checkpoint:
-        typer.echo(_printable(f"Learnt model: {session.checkpoint}"))
+        typer.echo(printable(f"Learnt model: {session.checkpoint}"))
 
 
 def _cameras(sources: list[str], masks: list[str], password_files: list[str], loop: bool) -> list["Camera"]:
@@ -101,10 +102,4 @@ def _cameras(sources: list[str], masks: list[str], password_files: list[str], lo
 
 def _summary(status: "CameraStatus") -> str:
     counts = f"{status.frames:,} frames, {status.dropped:,} dropped, {status.reconnects:,} reconnects"
-    return _printable(f"{status.source}: {counts}")
-
-
-def _printable(text: str) -> str:
-    from streamsal.consumers.store.parts import as_text
-
-    return as_text(text)
+    return printable(f"{status.source}: {counts}")

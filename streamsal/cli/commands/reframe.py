@@ -3,8 +3,7 @@ from typing import Annotated
 import typer
 
 import streamsal
-from streamsal.cli.job_options import CodecOption, MapsOption, OverwriteOption, PresetOption
-from streamsal.cli.options import ModelOption
+from streamsal.cli.options import CodecOption, MapsOption, ModelOption, OverwriteOption, PresetOption
 
 
 def reframe(

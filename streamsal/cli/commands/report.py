@@ -3,8 +3,7 @@ from typing import Annotated
 import typer
 
 import streamsal
-from streamsal.cli.job_options import MapsOption, OverwriteOption
-from streamsal.cli.options import ModelOption
+from streamsal.cli.options import MapsOption, ModelOption, OverwriteOption
 
 
 def report(

@@ -12,7 +12,8 @@ from streamsal import storage
 from streamsal.cluster.jobs.lock import Check
 from streamsal.cluster.jobs.messages import Record
 from streamsal.consumers.store import frames_folder, open_part, write_part
-from streamsal.consumers.store.parts import as_table, as_text, list_parts, rows_of
+from streamsal.consumers.store.parts import as_table, list_parts, rows_of
+from streamsal.storage import printable
 
 _S3_REQUESTS_AT_ONCE = 32
 _SOURCES = pa.schema({"source": pa.string(), "status": pa.string(), "frames": pa.int64(), "error": pa.string()})
@@ -37,7 +38,7 @@ class Ledger:
         self._records: dict[str, dict[str, Record]] = defaultdict(dict)
         self._forgotten: dict[str, set[str]] = defaultdict(set)
         parts = list_parts(out)
-        for part, records in zip(parts, self._threads.map(_records_in, parts), strict=True):
+        for part, records in zip(parts, self._threads.map(records_in, parts), strict=True):
             self._note(part, records)
         self._earlier_failures = self._read_failures()
 
@@ -89,7 +90,7 @@ class Ledger:
     def _rows(self) -> Iterator[SourceStatus]:
         for source in {source for source, parts in self._records.items() if parts} | self.errors.keys():
             row = self.status(source)
-            yield row._replace(source=as_text(source), error=row.error and as_text(row.error))
+            yield row._replace(source=printable(source), error=row.error and printable(row.error))
 
     def _read_failures(self) -> list[SourceStatus]:
         if not storage.exists(self._table):
@@ -107,13 +108,13 @@ class Ledger:
             self._publishing.popleft().result()
 
 
-def _records_in(part: str) -> list[Record]:
+def records_in(part: str) -> list[Record]:
     with open_part(part) as (_, notes):
         return [Record(*values) for values in notes.get("records", [])]
 
 
 def _remove_rows(location: str, sources: set[str]) -> None:
-    others = [record for record in _records_in(location) if record.source not in sources]
+    others = [record for record in records_in(location) if record.source not in sources]
     if not others:
         storage.delete(location)
         return

@@ -32,7 +32,7 @@ from streamsal.errors import DamagedVideoError, ModelError, OutputError, Streams
 from streamsal.model.base import Model, with_maps
 from streamsal.result import Result
 from streamsal.storage import FileInfo
-from streamsal.video.frame import Frame
+from streamsal.video.frame import Frame, shrunk_size
 from streamsal.video.reader import read_frames
 from streamsal.video.spans import SpanError, read_span, scan
 from streamsal.video.writer import EncodingError, join_videos
@@ -201,8 +201,7 @@ class Worker:
         if self._sample is None:
             return None
         (frame, density), self._sample = self._sample, None
-        scale = min(1, _PICTURE_SIDE / max(frame.picture.size))
-        return draw_heat(frame.picture.rgb(*(max(2, round(side * scale)) for side in frame.picture.size)), density)
+        return draw_heat(frame.picture.rgb(*shrunk_size(frame.picture.size, _PICTURE_SIDE)), density)
 
 
 def _ends_the_job(error: Exception) -> bool:

@@ -24,8 +24,9 @@ from streamsal.errors import GazeError, OutputError, StreamsalError, VideoError
 from streamsal.model.base import Model
 from streamsal.result import Result
 from streamsal.tracking.run import TrackedRun
+from streamsal.training.gaze_batch import Clock, checked_gaze
 from streamsal.training.live_checkpoint import open_checkpoint
-from streamsal.training.live_gaze import Clock, Sighting, checked_gaze
+from streamsal.training.live_gaze import Sighting
 from streamsal.video.camera.feed import State
 from streamsal.video.camera.source import Source
 

@@ -20,7 +20,8 @@ from streamsal.consumers.live.mailbox import Mailbox
 from streamsal.consumers.live.recorder import new_recording
 from streamsal.errors import StreamsalError
 from streamsal.model.base import Model
-from streamsal.training.live_gaze import MEMORY_S, GazeBatch
+from streamsal.training.gaze_batch import GazeBatch
+from streamsal.training.live_gaze import MEMORY_S
 from streamsal.video.camera.feed import REFUSED_RETRY_S, State
 from streamsal.video.camera.source import PlayedFile
 

@@ -22,7 +22,8 @@ from streamsal.model.learnt import LearntModel
 from streamsal.model.predictor import LearntPredictor
 from streamsal.result import Result
 from streamsal.threads import limit_threads
-from streamsal.training.live_gaze import GazeBatch, GazeMatcher, checked_gaze
+from streamsal.training.gaze_batch import GazeBatch, checked_gaze
+from streamsal.training.live_gaze import GazeMatcher
 from streamsal.video.camera.feed import Capture, Feed, State
 from streamsal.video.camera.mask import masked_map
 from streamsal.video.frame import ArrayPicture, Frame

@@ -7,8 +7,8 @@ import numpy as np
 
 from streamsal.arrays import Floats
 from streamsal.consumers.heat import heat_layer
-from streamsal.gaze.drawing import fitted_size
-from streamsal.video.frame import Picture
+from streamsal.video.frame import Picture, shrunk_size
+from streamsal.video.photo import jpeg_bytes
 
 _JPEG_QUALITY = 80
 
@@ -20,8 +20,7 @@ class Preview(NamedTuple):
 
 
 def make_preview(picture: Picture, density: Floats, longest_side_px: int) -> Preview:
-    rgb = picture.rgb(*fitted_size(picture.size, min(longest_side_px, max(picture.size))))
+    rgb = picture.rgb(*shrunk_size(picture.size, longest_side_px))
     colours, alpha = heat_layer(density, opacity=1.0)
     heat = np.dstack([colours[..., ::-1], (255 * alpha).astype(np.uint8)])
-    jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
-    return Preview(jpeg.tobytes(), cv2.imencode(".png", heat)[1].tobytes())
+    return Preview(jpeg_bytes(rgb, _JPEG_QUALITY), cv2.imencode(".png", heat)[1].tobytes())

@@ -6,7 +6,8 @@ import numpy as np
 
 from streamsal.arrays import Doubles
 from streamsal.consumers.reframe.plan import CropPath
-from streamsal.gaze.table import read_table, write_table
+from streamsal.tables.reading import read_table
+from streamsal.tables.writing import write_table
 
 _SIDES = ("x", "y", "width", "height")
 _SHAPE_TOLERANCE_PIXELS = 2  # of rounding, in each row and in the one that sets the shape

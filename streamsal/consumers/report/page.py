@@ -7,20 +7,19 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from importlib.resources import files
-from io import BytesIO
 from pathlib import Path
 from string import Template
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from streamsal.consumers.heat import heat_layer
 from streamsal.consumers.progress import counted
 from streamsal.consumers.report.figures import COLUMNS, Version
-from streamsal.files import written_atomically
+from streamsal.storage import written_atomically
 from streamsal.video.cropping import shrunk
-from streamsal.video.frame import Picture
+from streamsal.video.frame import Picture, shrunk_size
+from streamsal.video.photo import jpeg_bytes
 from streamsal.video.skim import skim_frames
 from streamsal.video.writer import write_video
 
@@ -73,9 +72,7 @@ def _media(version: Version, key_frames: set[int]) -> tuple[bytes, list[bytes]]:
 
 
 def _jpeg(picture: Picture, longer_side: int) -> bytes:
-    scale, file = min(1, longer_side / max(picture.size)), BytesIO()
-    Image.fromarray(picture.rgb(*(max(1, round(side * scale)) for side in picture.size))).save(file, "JPEG", quality=80)
-    return file.getvalue()
+    return jpeg_bytes(picture.rgb(*shrunk_size(picture.size, longer_side)), quality=80)
 
 
 def _packed_maps(version: Version) -> bytes:

@@ -7,7 +7,8 @@ import numpy as np
 
 from streamsal.arrays import Doubles
 from streamsal.errors import StreamsalError
-from streamsal.gaze.table import Table, read_table
+from streamsal.tables.reading import read_table
+from streamsal.tables.table import Table
 
 _SIDES = ("x", "y", "width", "height")
 _TIME_UNITS_S = {"_s": 1.0, "": 1.0, "_time": 1.0, "_sec": 1.0, "_seconds": 1.0, "_ms": 0.001}

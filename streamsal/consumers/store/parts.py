@@ -13,6 +13,7 @@ from streamsal import storage
 from streamsal.consumers.store.codec import encode_map
 from streamsal.errors import StreamsalError
 from streamsal.result import Result
+from streamsal.storage import printable
 
 FORMAT_VERSION = 1
 MANIFEST = "streamsal-job.json"
@@ -34,11 +35,6 @@ def frames_folder(out: storage.Location) -> str:
 def list_parts(out: storage.Location) -> list[str]:
     names = (file.location for file in storage.list_folder(frames_folder(out))[0])
     return [name for name in names if name.endswith(".parquet") and name.rpartition("/")[2][0] not in "._"]
-
-
-def as_text(name: str) -> str:
-    """Valid Unicode, with a file name's stray bytes spelt as \\xNN."""
-    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def as_table(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
@@ -74,7 +70,7 @@ class PartWriter:
         self.add_encoded(result.source, result.frame, result.time_s, encode_map(result.map), **extra)
 
     def add_encoded(self, source: str, frame: int, time_s: float, encoded_map: bytes, **extra: object) -> None:
-        text = as_text(source)
+        text = printable(source)
         raw = None if text == source else source.encode(errors="surrogateescape")
         self._rows.append((text, frame, time_s, encoded_map, raw, *(extra[name] for name in self._extra_names)))
         if len(self._rows) == _ROWS_PER_GROUP:

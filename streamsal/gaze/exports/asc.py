@@ -11,7 +11,7 @@ import numpy as np
 
 from streamsal.errors import GazeError
 from streamsal.gaze.exports.trial import Export, Reading, Trial
-from streamsal.gaze.table import open_text
+from streamsal.tables.reading import open_text
 
 _MESSAGE = re.compile(r"MSG\s+(?P<time>[\d.]+)\s+(?:(?P<offset>-?\d+)\s+(?=\D))?(?P<text>.*)")
 _SCREEN = re.compile(r"(?:GAZE|DISPLAY)_COORDS[\s=]+([-\d.]+)[\s,]+([-\d.]+)[\s,]+([-\d.]+)[\s,]+([-\d.]+)")

@@ -8,7 +8,8 @@ from streamsal.arrays import Doubles
 from streamsal.errors import GazeError
 from streamsal.gaze.exports.runs import described, read_columns
 from streamsal.gaze.exports.trial import Export, Reading, Trial
-from streamsal.gaze.table import Table, has_columns
+from streamsal.tables.reading import has_columns
+from streamsal.tables.table import Table
 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6}
 _TIMES = [f"{name}_{unit}" for name in ("start", "duration", "end", "time") for unit in _PER_SECOND]

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from streamsal.arrays import Doubles
 from streamsal.errors import GazeError
 from streamsal.gaze.exports.trial import Reading, Trial
-from streamsal.gaze.table import Table, read_table
+from streamsal.tables.reading import read_table
+from streamsal.tables.table import Table
 
 Indices = NDArray[np.intp]
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from streamsal import StreamsalError
-from streamsal.gaze.table import read_table, write_table
+from streamsal.tables.reading import read_table
+from streamsal.tables.writing import write_table
 
 CLEAN = "name,start_ms,x\na.mp4,1234,10.5\nb.mp4,20,3\n"
 
