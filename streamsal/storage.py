@@ -1,6 +1,7 @@
 """Files that are either local or on S3. A location is a path or `s3://bucket/key`. Reads raise OSError."""
 
 import os
+import re
 import secrets
 import tempfile
 from collections.abc import Iterator
@@ -29,6 +30,10 @@ def is_remote(location: Location) -> bool:
 def absolute(location: Location) -> str:
     """The one spelling of a location. Links are not followed: that would rename a source."""
     if not is_remote(location):
+        if scheme := re.match(r"[A-Za-z][\w+.-]+://", os.fspath(location)):  # not echoed, as it may hold a password
+            raise StreamsalError(
+                f"an address that starts with {scheme[0]} is given where a path or {_SCHEME} is needed"
+            )
         return os.path.abspath(location)  # noqa: PTH100
     path = os.fspath(location)[len(_SCHEME) :].rstrip("/")
     if not path or set(path.partition("/")[0]) & set(":@?"):  # not echoed, as it may hold a key

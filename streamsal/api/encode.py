@@ -1,19 +1,22 @@
 """Encoding that spends bits where people look."""
 
+import logging
 from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
+from streamsal import storage
 from streamsal.api.maps import map_source
 from streamsal.api.models import ModelName
-from streamsal.consumers.batch import Batch, check_free
+from streamsal.consumers.batch import Batch
 from streamsal.consumers.encode.offsets import SPAN_S, frame_offsets
 from streamsal.consumers.encode.render import render
 from streamsal.errors import StreamsalError
 from streamsal.video.encoders import encoder_settings
 from streamsal.video.inputs import PathName
 
+_log = logging.getLogger(__name__)
 _MAX_STRENGTH = 3
 
 
@@ -28,6 +31,7 @@ def encode(
     model: ModelName = "default",
     maps: PathName | None = None,
     overwrite: bool = False,
+    resume: bool = False,
 ) -> list[Path]:
     """Encode a video, or each one in a folder, as H.264 or HEVC in MP4. Returns the files written.
 
@@ -39,13 +43,22 @@ def encode(
     settings = encoder_settings(codec, preset, crf)
     batch = Batch(video)
     outs = batch.places(batch.default_place("encoded", ".mp4") if out is None else out, ".mp4")
-    check_free(outs.values(), batch.sources, overwrite)
+    batch.claim([outs], [], overwrite, resume)
     attention = map_source(model, maps) if strength else None
 
     def encode_one(source: str) -> Path:
         plain = repeat(np.zeros((1, 1), np.int64))
         offsets = frame_offsets(attention.survey(source, SPAN_S), strength) if attention else plain
         render(source, offsets, outs[source], *settings)
+        share = outs[source].stat().st_size / storage.info(source).size_bytes
+        advice = "; a higher --crf or --codec hevc makes it smaller" if share > 1 else ""
+        _log.log(
+            logging.WARNING if advice else logging.INFO,
+            "%s: %.0f%% of its source's size%s",
+            outs[source],
+            100 * share,
+            advice,
+        )
         return outs[source]
 
     return batch.each(encode_one)

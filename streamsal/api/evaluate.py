@@ -55,7 +55,9 @@ def evaluate(
     data = dataset if isinstance(dataset, Dataset) else load_dataset(Path(dataset))
     data = with_folds(data, folds, seed) if cross_validate else data
     if fold is not None and fold not in fold_numbers(data):
-        raise GazeError(f"{data.folder}: there is no fold {fold}; its folds.csv gives {fold_numbers(data) or 'none'}")
+        raise GazeError(
+            f"{data.folder}: there is no fold {fold}; its folds are {fold_numbers(data) or 'not given in a folds.csv'}"
+        )
     stimuli = [stimulus for stimulus in data.stimuli if fold in (None, stimulus.fold)]
 
     folders, named = _listed(maps), _listed(model)

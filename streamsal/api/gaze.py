@@ -15,7 +15,7 @@ from streamsal.gaze.exports.plain import ROLES
 from streamsal.gaze.exports.trial import Reading
 from streamsal.gaze.folder import load_dataset
 from streamsal.gaze.preview import preview_path, write_preview
-from streamsal.gaze.saving import check_free, save_dataset
+from streamsal.gaze.saving import check_free, is_saved_table, save_dataset
 from streamsal.gaze.stimuli import Stimuli
 from streamsal.gaze.trim import in_words, trim
 from streamsal.video.inputs import PathName
@@ -111,10 +111,12 @@ def preview_gaze(
 ) -> list[Path]:
     """Draw a data set's gaze over all of its stimuli, or over the named ones, in the folder `out`."""
     data = dataset if isinstance(dataset, Dataset) else load_dataset(Path(dataset))
-    if unknown := set(stimuli) - {name for each in data.stimuli for name in (each.name, each.path.stem)}:
-        raise GazeError(f"{data.folder}: no stimulus with gaze is named {min(unknown)!r}")
-    chosen = [each for each in data.stimuli if not stimuli or {each.name, each.path.stem} & set(stimuli)]
-    return _previews(chosen, Path(out), seconds or float("inf"))
+    spellings = [{each.name.casefold(), each.path.stem.casefold()} for each in data.stimuli]
+    if unknown := [name for name in stimuli if not any(name.casefold() in own for own in spellings)]:
+        raise GazeError(f"{data.folder}: no stimulus with gaze is named {unknown[0]!r}")
+    wanted = {name.casefold() for name in stimuli}
+    chosen = [each for each, own in zip(data.stimuli, spellings, strict=True) if not wanted or own & wanted]
+    return _previews(chosen, Path(out), float("inf") if seconds is None else seconds)
 
 
 def _import_file(
@@ -147,6 +149,7 @@ def _export_files(exports: PathName | Iterable[PathName], trials: Path | None) -
     files: dict[Path, Path] = {}
     for path in map(Path, [exports] if isinstance(exports, str | os.PathLike) else exports):
         inside = (p for p in sorted(path.rglob("[!.]*")) if p.suffix.lower() in EXPORT_SUFFIXES and p.is_file())
+        inside = (p for p in inside if not is_saved_table(p))
         found = [p for p in inside if not trials or p.resolve() != trials.resolve()] if path.is_dir() else [path]
         if not found:
             raise GazeError(f"{path}: the folder holds no exports ({', '.join(sorted(EXPORT_SUFFIXES))})")

@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from streamsal import storage
 from streamsal.api.models import ModelName, load_model
@@ -10,14 +11,14 @@ from streamsal.cluster.live.consumer import Consumer
 from streamsal.cluster.live.session import LiveSession
 from streamsal.errors import StreamsalError
 from streamsal.training.live_checkpoint import default_location
-from streamsal.video.camera.source import Camera, checked_sources
+from streamsal.video.camera.source import Camera, as_camera, checked_sources
 from streamsal.video.inputs import PathName
 
 CameraName = Camera | PathName | int
 
 
 def live(
-    sources: CameraName | Iterable[CameraName],
+    sources: CameraName | Iterable[CameraName] | Mapping[str, CameraName],
     model: ModelName = "default",
     out: storage.Location | None = None,
     seconds: float | None = None,
@@ -35,6 +36,8 @@ def live(
         raise StreamsalError(f"--seconds must be above 0, not {seconds}")
     if checkpoint is not None and not learn:
         raise StreamsalError("--checkpoint needs --learn; to only use a learnt model, name it with --model")
+    if isinstance(sources, Mapping):
+        sources = [replace(as_camera(source), name=name) for name, source in sources.items()]
     cameras = checked_sources([sources] if isinstance(sources, Camera | str | os.PathLike | int) else sources)
     loaded, folder = load_model(model), None if out is None else storage.absolute(out)
     if learn and checkpoint is None:

@@ -27,7 +27,8 @@ def load_model(model: ModelName = "default") -> Model:
 
             return open_model(fetch_model(model), model)
     if not storage.is_remote(model) and not storage.exists(model):
-        raise ModelError(f"{model}: no such model file; the shipped models are {', '.join([*RECIPES, *BASELINES])}")
+        names = ", ".join([*RECIPES, *BASELINES])
+        raise ModelError(f"{model}: no such model file; registered ones start with models:/, and shipped are {names}")
     return open_model(model)
 
 

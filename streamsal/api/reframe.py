@@ -9,7 +9,7 @@ import numpy as np
 
 from streamsal.api.maps import map_source
 from streamsal.api.models import ModelName
-from streamsal.consumers.batch import Batch, check_free
+from streamsal.consumers.batch import Batch
 from streamsal.consumers.reframe.path_file import read_path, write_path
 from streamsal.consumers.reframe.plan import CropPath, follow_attention
 from streamsal.consumers.reframe.render import render
@@ -43,6 +43,7 @@ def reframe(
     crf: float = 20,
     preset: str = "medium",
     overwrite: bool = False,
+    resume: bool = False,
 ) -> list[Reframed]:
     """Crop a video, or each one in a folder, to `aspect` (9:16 if not given).
 
@@ -58,7 +59,7 @@ def reframe(
         {} if place is None else batch.places(place, suffix)
         for place, suffix in ((out, ".mp4"), (path, ".csv"), (preview, ".mp4"), (from_path, ".csv"))
     )
-    check_free([*outs.values(), *paths.values(), *previews.values()], [*batch.sources, *edited.values()], overwrite)
+    batch.claim([outs, paths, previews], edited.values(), overwrite, resume)
     attention = None if edited else map_source(model, maps)
 
     def reframe_one(source: str) -> Reframed:
@@ -89,7 +90,7 @@ def _parse_aspect(aspect: str | float) -> Fraction:
 def _edited_path(file: Path, source: str, aspect: Fraction | None) -> CropPath:
     times_s, sizes = zip(*((frame.time_s, frame.picture.size) for frame in skim_frames(source)), strict=True)
     crops = read_path(file, source, sizes[0], np.array(times_s))
-    width, height = crops.usual_size
+    width, height = crops.largest_size
     if aspect and abs(width / height / aspect - 1) > _ASPECT_TOLERANCE:
         raise StreamsalError(f"{file}: its crops are {width}x{height}, which is not the aspect asked for")
     return crops

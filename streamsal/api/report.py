@@ -6,7 +6,7 @@ from typing import Any
 
 from streamsal.api.maps import map_source
 from streamsal.api.models import ModelName
-from streamsal.consumers.batch import Batch, check_free
+from streamsal.consumers.batch import Batch
 from streamsal.consumers.report.error import stated_error
 from streamsal.consumers.report.figures import COLUMNS, SPAN_S, Version, figures_of, labels_of
 from streamsal.consumers.report.page import write_page
@@ -33,6 +33,7 @@ def report(
     model: ModelName = "default",
     maps: PathName | None = None,
     overwrite: bool = False,
+    resume: bool = False,
 ) -> dict[Path, dict[str, Any]]:
     """Write a page for a video or a photo, or for each one in a folder, with its figures beside it as CSV and JSON.
 
@@ -42,15 +43,14 @@ def report(
     batch = Batch(video, photos=True)
     others = [] if compare is None else _other_version(batch, compare)
     pages = batch.places(batch.default_place("report", ".html") if out is None else out, ".html")
-    outputs = [
-        page.with_suffix(end) for page in pages.values() for end in (page.suffix, ".json", *_TABLE_SUFFIXES.values())
-    ]
+    suffixes = (".json", *_TABLE_SUFFIXES.values())
+    beside = [{source: page.with_suffix(suffix) for source, page in pages.items()} for suffix in suffixes]
     table = None if regions is None else RegionTable(Path(regions))
     if table:
         table.check_videos(batch.sources + others)
     recorded = None if gaze is None else RecordedGaze(Path(gaze), batch.sources + others)
-    inputs = [*batch.sources, *others, *([regions] if regions else []), *(recorded.files if recorded else [])]
-    check_free(outputs, inputs, overwrite)
+    inputs = [*others, *([regions] if regions else []), *(recorded.files if recorded else [])]
+    batch.claim([pages, *beside], inputs, overwrite, resume)
     attention = map_source(model, maps)
 
     def report_one(first: str) -> tuple[Path, dict[str, Any]]:

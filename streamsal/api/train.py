@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -34,7 +35,9 @@ from streamsal.video.inputs import PathName
 from streamsal.video.reader import read_frames
 
 Datasets = PathName | Dataset | Iterable[PathName | Dataset]
+_log = logging.getLogger(__name__)
 _PICTURES = 3
+_FEWEST_FOR_A_NEW_PROJECTION = 100
 
 
 def train(
@@ -65,6 +68,8 @@ def train(
     data = _loaded(datasets)
     backbone = load_backbone(chosen.features.backbone) if chosen.features.backbone else None
     stimuli = [stimulus for dataset in data for stimulus in dataset.stimuli]
+    if not (parent or parent_run) and chosen.projection_widths and len(stimuli) < _FEWEST_FOR_A_NEW_PROJECTION:
+        _log.warning("a new model needs hundreds of stimuli; with %d, adapt one: --from default", len(stimuli))
     material = Material(stimuli, chosen, backbone, chosen.training.photo_views, seed)
     params = {"recipe": chosen.name, "seed": seed, "datasets": ", ".join(dataset.name for dataset in data)}
     params |= {"from": parent.name, "from_version": parent.version} if parent else {}
@@ -84,10 +89,17 @@ def train(
             name=os.fspath(out) if out is not None else f"{parent.name} adapted" if parent else chosen.name,
             datasets=tuple(dict.fromkeys([*(parent.datasets if parent else ()), *(each.name for each in data)])),
             parent=parent.version if parent else None,
+            is_live_checkpoint=False,
         )
         if out is not None:
             save_model(model, out)
-        _record(run, model, material, register)
+        registered = _record(run, model, material, register)
+    if registered:
+        _log.info("registered as %s", registered[0])
+    elif register and out is not None:
+        raise ModelError(f"{out}: the model is written, but MLflow failed, so it is not registered as {register}")
+    elif register:  # an error would lose the model
+        _log.warning("MLflow failed, so the model is not registered as %s", register)
     return model
 
 
@@ -156,13 +168,14 @@ def _flat(fields: dict, prefix: str = "") -> dict[str, object]:
     return flat
 
 
-def _record(run: TrackedRun, model: LearntModel, material: Material, register: str | None) -> None:
+def _record(run: TrackedRun, model: LearntModel, material: Material, register: str | None) -> list[str]:
     log_lineage(run, model.version, model.parent)
     with tempfile.TemporaryDirectory(prefix="streamsal-") as scratch:
         save_model(model, file := Path(scratch, "model"))
-        log_model(run, file, register)
+        registered = log_model(run, file, register)
     for number, stimulus in enumerate(material.stimuli[:: -(-len(material.stimuli) // _PICTURES)]):
         with closing(read_frames(str(stimulus.path))) as frames:
             frame, density = next(iter(with_maps(model, frames)))
             rows, columns = density.shape
             run.log_picture(draw_heat(frame.picture.rgb(8 * columns, 8 * rows), density), f"maps/{number}.png")
+    return registered

@@ -1,7 +1,9 @@
 """The `streamsal` command."""
 
 import logging
+import signal
 import sys
+from typing import Annotated
 
 import typer
 
@@ -25,6 +27,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks show local variables, which can hold passwords
 )
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False) -> None:
+    if version:
+        from importlib import metadata
+
+        typer.echo(metadata.version("streamsal"))
+        raise typer.Exit
+
+
 for command in (demo, run, reframe, report, encode, live, import_gaze, preview_gaze, evaluate, train, ui):
     app.command()(command)
 
@@ -33,6 +46,10 @@ def main() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("streamsal: %(message)s"))
     logging.getLogger("streamsal").addHandler(handler)
+    logging.getLogger("streamsal").setLevel(logging.INFO)
+    for number in signal.Signals:  # these end a command as Ctrl-C does, which leaves no draft or process behind
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     try:
         app(prog_name="streamsal")
     except StreamsalError as error:

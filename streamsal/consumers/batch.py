@@ -2,8 +2,9 @@
 
 import logging
 import os
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +22,9 @@ class Batch:
     def __init__(self, location: PathName, photos: bool = False) -> None:
         self._root = Path(storage.absolute(location))
         self.is_folder = self._root.is_dir()
-        self.sources = [source for source in find_sources(location) if photos or not is_photo(source)]
+        earlier_outputs = re.compile(rf"{re.escape(str(self._root / self._root.name))}\.(\d+x\d+|crop|encoded|report)/")
+        found = (source for source in find_sources(location) if not earlier_outputs.match(source))  # after a job on "."
+        self.sources = [source for source in found if photos or not is_photo(source)]
         if not self.sources:
             raise VideoError(
                 f"{location}: {'the folder holds no videos' if self.is_folder else 'a photo, not a video'}"
@@ -53,6 +56,32 @@ class Batch:
             )
         return places
 
+    def claim(
+        self, outputs: Sequence[Mapping[str, Path]], other_inputs: Iterable[PathName], overwrite: bool, resume: bool
+    ) -> None:
+        """Call before any work. An input is never replaced, whatever name leads to it.
+
+        To `resume` is to leave out the sources whose outputs all exist, as each of those appeared whole.
+        """
+        if overwrite and resume:
+            raise StreamsalError("give --overwrite or --resume, not both")
+        read = {_identity(name) for name in (*self.sources, *other_inputs) if Path(name).exists()}
+        written, undone = set(), []
+        for source in self.sources:
+            paths = [places[source] for places in outputs if places]
+            is_done = resume and all(path.exists() for path in paths)
+            undone += [] if is_done else [source]
+            for path in paths:
+                if path.resolve() in written:
+                    raise OutputError(f"{path}: named for two outputs")
+                written.add(path.resolve())
+                if path.exists() and _identity(path) in read:
+                    raise OutputError(f"{path}: is an input, and is never replaced; choose another name")
+                if os.path.lexists(path) and not (overwrite or is_done):
+                    ways = "--resume or --overwrite" if self.is_folder and not resume else "--overwrite"
+                    raise OutputError(f"{path}: exists already; choose another name, or pass {ways}")
+        self.sources = undone
+
     def each(self, job: Callable[[str], Done]) -> list[Done]:
         """A bad file does not stop the others. The error comes at the end."""
         done, failures = [], []
@@ -69,20 +98,6 @@ class Batch:
                 f"{self._root}: {len(failures)} of {len(self.sources)} files failed. The first: {failures[0]}"
             ) from failures[0]
         return done
-
-
-def check_free(outputs: Iterable[Path], inputs: Iterable[PathName], overwrite: bool) -> None:
-    """Called before any work. An input is never replaced, whatever name leads to it."""
-    read = {_identity(name) for name in inputs if Path(name).exists()}
-    written = set()
-    for path in outputs:
-        if path.resolve() in written:
-            raise OutputError(f"{path}: named for two outputs")
-        written.add(path.resolve())
-        if path.exists() and _identity(path) in read:
-            raise OutputError(f"{path}: is an input, and is never replaced; choose another name")
-        if os.path.lexists(path) and not overwrite:
-            raise OutputError(f"{path}: exists already; choose another name, or pass --overwrite")
 
 
 def _identity(name: PathName) -> tuple[int, int]:

@@ -53,7 +53,7 @@ class RunMaps:
                 last = result.frame
                 if last == frame.index and abs(result.time_s - frame.time_s) < _TIME_TOLERANCE_S:
                     return result.map
-            raise misfit if last >= 0 else StreamsalError(f"{self.out}: the run has no maps of {source}")
+            raise misfit
 
         seen = survey(_watched(source), lambda: stored_map, span_s, every_frame, on_span)
         if max((result.frame for result in results), default=last) != len(seen.times_s) - 1:

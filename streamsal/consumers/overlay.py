@@ -36,7 +36,7 @@ def write_overlay(location: str, source: str, piece_start_s: float | None = None
             colours, alpha = heat_layer(density)
             for plane, layer in zip(planes(drawn), cv2.split(cv2.transform(colours, to_yuv)), strict=True):
                 _blend_where_hot(plane, layer, alpha)
-            video.write(drawn, frame.time_s - (piece_start_s or 0))
+            video.write(drawn, frame, piece_start_s or 0.0)
 
         yield add
 

@@ -16,7 +16,10 @@ THUMBNAIL_SIZE = (64, 36)
 _BLANK_CONTRAST = 1.5  # standard deviation of luma, under which a picture is one flat colour
 _FLASH_S = 0.35  # if the picture comes back within this time, it never left
 _SAME_CORRELATION, _UNRELATED_CORRELATION = 0.8, 0.45
-_STILL_CHANGE, _SLIDE_CHANGE = 0.3, 2.0  # mean absolute change of luma
+_MOVED_CORRELATION, _SAME_TONES = 0.22, 0.2  # fast motion moves the layout, but hardly the histogram
+_STILL_CHANGE, _SLIDE_CHANGE = 0.3, 1.0  # mean absolute change of luma
+_HELD_S = 0.9  # a picture shown for this long stood still, though it is a single frame
+_SLIDE_MAX_CORRELATION, _SLIDE_MAX_KEPT = 0.7, 0.6
 _STEP_S = 0.1
 _REACHES = (3, 6, 10)  # in steps, to each side: transitions of up to about 2 s
 _FADE_MAX_CONTRAST = 0.3  # of the fainter side's
@@ -50,6 +53,12 @@ class _Look:
     def change(self, other: "_Look") -> float:
         return cv2.norm(self.thumbnail, other.thumbnail, cv2.NORM_L1) / self.thumbnail.size
 
+    def resembles(self, other: "_Look", least_correlation: float = _SAME_CORRELATION) -> bool:
+        """Whether both may be of one shot, a moment apart."""
+        tones = cv2.norm(np.sort(self.thumbnail, None), np.sort(other.thumbnail, None), cv2.NORM_L1)
+        has_same_tones = tones < _SAME_TONES * self.contrast * self.thumbnail.size
+        return self.correlation(other) > (_MOVED_CORRELATION if has_same_tones else least_correlation)
+
 
 class _Doubt(NamedTuple):
     """A cut that may yet turn out to be a flash."""
@@ -78,6 +87,7 @@ class ShotFinder:
         self._starts: dict[int, Transition] = {}
         self._count = 0
         self._shown: _Look | None = None  # the last picture that was not blank
+        self._before_washout: _Look | None = None
         self._last_change = np.inf
         self._doubts: deque[_Doubt] = deque()
         self._steps: deque[_Look] = deque(maxlen=2 * max(_REACHES) + 1)  # the faintest picture of each step
@@ -98,14 +108,15 @@ class ShotFinder:
         if before is None:
             return True, contrast
         after_blank, motion = look.index > before.index + 1, self._last_change
-        jumped = self._slide_turned(before, look) or jumped or after_blank
+        turned = self._slide_turned(before, look)
+        jumped = turned or jumped or after_blank
         self._settle_doubts(look)
-        returned = self._is_return(look)
+        returned = self._is_return(look) | self._ends_washout(before, look)
         if after_blank and time_s - before.time_s > _FLASH_S:
             self._starts[(before.index + look.index + 1) // 2] = "fade"
-        elif returned or (after_blank and before.correlation(look) > _SAME_CORRELATION):
+        elif returned or (after_blank and before.resembles(look)):
             self._flashes.append(look.index)
-        elif jumped and before.index > 0:  # with no change yet to compare with, any fast motion looks like a cut
+        elif turned or (jumped and before.index > 0):  # at first, any fast motion looks like a cut
             self._doubts.append(_Doubt(before, look, motion))
         return jumped, contrast
 
@@ -126,9 +137,13 @@ class ShotFinder:
         return [Shot(first, stop, starts[first]) for first, stop in pairwise([*sorted(starts), self._count])]
 
     def _slide_turned(self, before: _Look, look: _Look) -> bool:
-        """Slides on one ground differ by little, but nothing else moves."""
-        was_still, self._last_change = self._last_change < _STILL_CHANGE, before.change(look)
-        return was_still and self._last_change > _SLIDE_CHANGE and before.correlation(look) < _UNRELATED_CORRELATION
+        """Slides on one ground differ by little, but nothing else moves. A new line leaves the others as they were."""
+        was_still = self._last_change < _STILL_CHANGE or look.time_s - before.time_s > _HELD_S
+        self._last_change = before.change(look)
+        if not (was_still and self._last_change > _SLIDE_CHANGE):
+            return False
+        correlation = before.correlation(look)
+        return correlation < _SLIDE_MAX_CORRELATION and correlation * look.contrast < _SLIDE_MAX_KEPT * before.contrast
 
     def _settle_doubts(self, look: _Look) -> None:
         while self._doubts and look.time_s - self._doubts[0].after.time_s > _FLASH_S:
@@ -144,6 +159,15 @@ class ShotFinder:
                     self._doubts.pop()
                 return True
         return False
+
+    def _ends_washout(self, before: _Look, look: _Look) -> bool:
+        """A flash that is not quite white takes most of the contrast for a moment, and leaves the layout."""
+        if look.contrast < before.contrast / 2:
+            self._before_washout = before
+        earlier = self._before_washout
+        if earlier is None or look.contrast < 2 * before.contrast or look.time_s - earlier.time_s > _FLASH_S:
+            return False
+        return earlier.resembles(look)
 
     def _add_step(self, look: _Look) -> None:
         if look.time_s - self._step_start_s > 0.99 * _STEP_S:
@@ -167,7 +191,7 @@ class ShotFinder:
         place = first.index, middle.index, last.index
         if middle.contrast < _FADE_MAX_CONTRAST * fainter:
             # Around a long flash, motion may have changed the picture by the ends, but not close by.
-            if all(steps[near].correlation(steps[-1 - near]) < 0.6 for near in range(1, reach)):
+            if not any(steps[near].resembles(steps[-1 - near], 0.6) for near in range(1, reach)):
                 self._graduals.append(_Gradual(middle.contrast - 255, *place, "fade"))
             return
         residual = cv2.norm(middle.pattern, (first.pattern + last.pattern) / 2) / cv2.norm(first.pattern, last.pattern)

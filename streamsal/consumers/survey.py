@@ -14,7 +14,7 @@ from streamsal.model.base import Predictor
 from streamsal.model.grid import as_density
 from streamsal.video.frame import Frame
 
-_LONE_FRAME_S = 1 / 25
+_PHOTO_S = 1 / 25  # any length will do
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def survey(
                 on_span(frame)
         elif every_frame:
             maps[-1] = maps[-1] + _on_first_grid(predictor(frame), maps)
-    end_s = times_s[-1] + (float(np.median(np.diff(times_s[-30:]))) if len(times_s) > 1 else _LONE_FRAME_S)
+    end_s = frame.time_s + (frame.length_s or _PHOTO_S)
     densities = np.stack(maps)
     densities /= densities.sum(axis=(1, 2), keepdims=True)
     return Survey(size, np.array(times_s), end_s, finder.shots(), np.array(firsts), densities, np.array(contrasts))

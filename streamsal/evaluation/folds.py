@@ -15,6 +15,8 @@ def with_folds(dataset: Dataset, count: int | None = None, seed: int = 0) -> Dat
     unassigned = [stimulus.name for stimulus in dataset.stimuli if stimulus.fold is None]
     if count is not None or len(unassigned) == len(dataset.stimuli):
         prints = [fingerprint(stimulus.path) for stimulus in dataset.stimuli]  # copies of one file share a fold
+        if count and count > len(set(prints)):
+            raise GazeError(f"{dataset.folder}: its {len(set(prints))} different stimuli cannot fill {count} folds")
         order = np.random.default_rng(seed).permutation(sorted(set(prints)))
         fold_of = {key: place % (count or DEFAULT_FOLDS) for place, key in enumerate(order)}
         dealt = (replace(stimulus, fold=fold_of[key]) for stimulus, key in zip(dataset.stimuli, prints, strict=True))

@@ -30,7 +30,7 @@ def as_text(evaluation: "Evaluation") -> str:
     if evaluation.observers.by_stimulus:
         notes.append("observers: one half of them predicts the other.")
     notes += [
-        f"* {scores.name} has learnt from {len(scores.seen)} of these stimuli, which flatters it; see --cross-validate."
+        f"* {scores.name} has learnt from {len(scores.seen)} of these stimuli, which flatters it."
         for scores in evaluation.models
         if scores.seen
     ]

@@ -143,14 +143,20 @@ class Assigner:
 
 
 def _read_trials(path: Path, stimuli: Stimuli) -> list[_Listed]:
-    table = read_table(path, ["stimulus"], ["file", "trial", "observer", "onset_ms"], GazeError)
+    table = read_table(path, ["stimulus"], ["file", "trial", "observer", "onset_ms", "onset_s"], GazeError, others=True)
     if "file" not in table and "trial" not in table:
         raise GazeError(f"{path}: the header needs a column file, trial, or both")
     files, trials, observers = (
         table.texts(column, allow_empty=True).tolist() if column in table else [""] * len(table)
         for column in ("file", "trial", "observer")
     )
-    onsets = table.numbers("onset_ms", allow_empty=True) if "onset_ms" in table else np.full(len(table), np.nan)
+    if "onset_ms" in table:
+        onsets = table.numbers("onset_ms", allow_empty=True)
+    elif "onset_s" in table:
+        onsets = 1000 * table.numbers("onset_s", allow_empty=True)
+    else:
+        table.refuse_other_numbers("give onsets in a column onset_ms or onset_s, which may be empty")
+        onsets = np.full(len(table), np.nan)
     return [
         _Listed(
             row,

@@ -41,4 +41,4 @@ def write_preview(stimulus: Stimulus, path: Path, seconds: float = np.inf) -> No
                 colours = observer_colours(now, observers) @ to_yuv[:, :3].T + to_yuv[:, 3]
                 for channel, plane in enumerate(planes(drawn)):
                     draw_dots(plane, now, colours[:, channel, None], to_yuv[channel, 3, None])
-                video.write(drawn, frame.time_s)
+                video.write(drawn, frame)

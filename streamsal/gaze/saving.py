@@ -6,10 +6,11 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from streamsal.errors import OutputError
+from streamsal.errors import GazeError, OutputError
 from streamsal.gaze.dataset import Fixations
 from streamsal.gaze.stimuli import Stimuli
 from streamsal.storage import written_atomically
+from streamsal.tables.reading import open_text
 from streamsal.tables.writing import write_table
 
 _HEADER = ("stimulus", "observer", "start_ms", "duration_ms", "x", "y")
@@ -32,6 +33,14 @@ def save_dataset(folder: Path, stimuli: Stimuli, gaze: Mapping[str, Fixations]) 
             with written_atomically(folder / "stimuli" / name) as draft:
                 shutil.copyfile(stimuli.paths[name], draft)
     write_table(folder / "fixations.csv", _HEADER, _rows(stimuli, gaze))
+
+
+def is_saved_table(path: Path) -> bool:
+    """Whether an import wrote it. Read as an export, it would double the gaze that it came from."""
+    if path.name != "fixations.csv" or not path.with_name("stimuli").is_dir():
+        return False
+    with open_text(path, GazeError) as file:
+        return file.readline(100).strip() == ",".join(_HEADER)
 
 
 def _is_in_place(folder: Path, stimuli: Stimuli) -> bool:

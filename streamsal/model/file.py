@@ -24,6 +24,7 @@ def model_bytes(model: LearntModel) -> bytes:
         "trained_on": sorted(model.trained_on),
         "datasets": model.datasets,
         "parent": model.parent,
+        "is_live_checkpoint": model.is_live_checkpoint,
     }
     return packed(about, model.arrays(), compressed=True)
 
@@ -52,6 +53,7 @@ def model_from_bytes(content: bytes, name: str = "") -> LearntModel:
         trained_on=frozenset(about["trained_on"]),
         datasets=tuple(about["datasets"]),
         parent=about["parent"],
+        is_live_checkpoint=about.get("is_live_checkpoint", False),
     )
 
 

@@ -82,6 +82,8 @@ class LearntModel:
     datasets: tuple[str, ...] = ()
     parent: str | None = None
     """The version that it was adapted from."""
+    is_live_checkpoint: bool = False
+    """Only such a file may be rewritten by a live session."""
 
     @cached_property
     def version(self) -> str:

@@ -21,15 +21,25 @@ _ROWS_PER_CHUNK = 20_000  # bounds the memory held in Python strings
 
 
 def read_table(
-    path: Path, required: Sequence[str], optional: Sequence[str] = (), error: type[StreamsalError] = StreamsalError
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    error: type[StreamsalError] = StreamsalError,
+    others: bool = False,
 ) -> Table:
-    """Read the named columns, whatever the separator, letter case, empty rows and rows above the header."""
+    """Read the named columns, whatever the separator, letter case, empty rows and rows above the header.
+
+    With `others`, the remaining columns are read too, for `Table.refuse_other_numbers`.
+    """
     with open_text(path, error) as file:
-        header_row, separator, header = _find_header(path, file, required, error)
+        header_row, separator, written = _find_header(path, file, required, error)
+        header = [column_key(name) for name in written]
         places = {name: header.index(key) for name in (*required, *optional) if (key := column_key(name)) in header}
         for name in places:
             if header.count(column_key(name)) > 1:
                 raise error(f"{path}, row {header_row}: two columns are named {name}")
+        unasked = {name: at for at, name in enumerate(written) if others and name and at not in places.values()}
+        places |= unasked
         records = _records(path, file, header_row, separator, len(header), error)
         chunks: dict[str, list[Texts]] = {name: [] for name in places}
         rows: list[int] = []
@@ -39,15 +49,16 @@ def read_table(
                 chunks[name].append(np.array([cells[place].strip() for _, cells in chunk], np.dtypes.StringDType()))
     if not rows:
         raise error(f"{path}: the table has no rows below its header")
-    return Table(
-        path, {name: np.concatenate(parts) for name, parts in chunks.items()}, np.array(rows), separator, error
-    )
+    columns = {name: np.concatenate(parts) for name, parts in chunks.items()}
+    return Table(path, columns, np.array(rows), separator, error, others=tuple(unasked))
 
 
 def has_columns(path: Path, columns: Sequence[str], error: type[StreamsalError] = StreamsalError) -> bool:
     """Whether `read_table` would find a header with all of these."""
     with open_text(path, error) as file:
-        return any({*map(column_key, columns)} <= {*header} for _, _, header in _possible_headers(file))
+        return any(
+            {*map(column_key, columns)} <= {*map(column_key, header)} for _, _, header in _possible_headers(file)
+        )
 
 
 def column_key(name: str) -> str:
@@ -75,7 +86,7 @@ def _possible_headers(file: TextIO) -> Iterator[tuple[int, str, list[str]]]:
             names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             while names and not names[-1].strip():
                 names.pop()
-            yield row, separator, [column_key(name) for name in names]
+            yield row, separator, [name.strip() for name in names]
 
 
 def _find_header(
@@ -83,7 +94,8 @@ def _find_header(
 ) -> tuple[int, str, list[str]]:
     fewest_missing = None
     for row, separator, header in _possible_headers(file):
-        missing = [name for name in required if column_key(name) not in header]
+        keys = {*map(column_key, header)}
+        missing = [name for name in required if column_key(name) not in keys]
         if not missing:
             return row, separator, header
         fewest_missing = min(fewest_missing or missing, missing, key=len)

@@ -18,6 +18,8 @@ Texts = NDArray[Any]
 """Of NumPy's variable-width StringDType."""
 _NO_VALUE = ("", ".", "-", "na", "n/a", "nan", "null")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_CLOCK = re.compile(r"(?:(\d{1,3}):)?(\d{1,3}):([0-5]\d(?:[.,]\d+)?)")
+_NUMBER_OR_TIME = re.compile(r"[-+]?[\d.,:;]*\d ?m?s?")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
 
 
@@ -33,6 +35,8 @@ class Table:
     error: type[StreamsalError]
     whole: "Table | None" = None
     """The table that this is a part of."""
+    others: tuple[str, ...] = ()
+    """Columns that were not asked for."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -51,6 +55,12 @@ class Table:
             cell = self.columns[column][index][:80]
             shown = repr(cell) if cell else "empty"
             raise self.error(f"{self.path}, row {self.rows[index]}: {column} is {shown}, {cause}")
+
+    def refuse_other_numbers(self, advice: str) -> None:
+        """Where an optional column is absent, one of numbers under another name may be meant as it."""
+        for column in self.others:
+            if any(_NUMBER_OR_TIME.fullmatch(cell) for cell in self.columns[column]):
+                raise self.error(f"{self.path}: the column {column} is not read; {advice}")
 
     def texts(self, column: str, allow_empty: bool = False) -> Texts:
         cells = self.columns[column].copy()
@@ -79,6 +89,18 @@ class Table:
         if allow_empty:
             bad[bad] = [cell.lower() not in _NO_VALUE for cell in cells[bad]]
         self.refuse(bad, column, "which is not a plain number")
+        return values
+
+    def seconds(self, column: str) -> Doubles:
+        """Numbers, or M:SS and H:MM:SS as a player shows them. An empty cell gives NaN."""
+        clocks = [_CLOCK.fullmatch(cell) for cell in self.columns[column]]
+        is_number, values = np.array([clock is None for clock in clocks]), np.empty(len(self))
+        values[is_number] = self.where(is_number).numbers(column, allow_empty=True)
+        values[~is_number] = [
+            3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+            for clock in clocks
+            if clock
+        ]
         return values
 
     def whole_numbers(self, column: str) -> NDArray[np.int64]:

@@ -30,8 +30,12 @@ def parse_registration(register_as: str) -> tuple[str, str | None]:
     return match["name"], match["alias"]
 
 
-def log_model(run: TrackedRun, model_file: Path, register_as: str | None = None) -> None:
-    """Store the model with the run and, as NAME or NAME@ALIAS, in the registry."""
+def log_model(run: TrackedRun, model_file: Path, register_as: str | None = None) -> list[str]:
+    """Store the model with the run and, as NAME or NAME@ALIAS, in the registry.
+
+    Once the run has ended, the list holds the model's address, if it was registered.
+    """
+    addresses: list[str] = []
     registration = parse_registration(register_as) if register_as else None
     content = model_file.read_bytes()  # the file may be gone by the time that the run's thread gets here
 
@@ -39,9 +43,10 @@ def log_model(run: TrackedRun, model_file: Path, register_as: str | None = None)
         with tempfile.TemporaryDirectory() as scratch:
             client.log_artifacts(run_id, _as_pyfunc(content, Path(scratch), run_id), "model")
         if registration:
-            _register(client, run_id, *registration)
+            addresses.append(_register(client, run_id, *registration))
 
     run.submit(write)
+    return addresses
 
 
 def fetch_model(address: str) -> Path:
@@ -89,7 +94,7 @@ def _as_pyfunc(content: bytes, scratch: Path, run_id: str) -> str:
     return str(scratch / "model")
 
 
-def _register(client: Any, run_id: str, name: str, alias: str | None) -> None:
+def _register(client: Any, run_id: str, name: str, alias: str | None) -> str:
     from mlflow.exceptions import MlflowException
 
     try:
@@ -101,3 +106,4 @@ def _register(client: Any, run_id: str, name: str, alias: str | None) -> None:
     number = client.create_model_version(name, source, run_id).version
     if alias:
         client.set_registered_model_alias(name, alias, number)
+    return f"models:/{name}/{number}"

@@ -41,7 +41,8 @@ def checked_gaze(
     except (TypeError, ValueError, OverflowError, RuntimeError):
         raise GazeError("the x, y and time of gaze must be numbers, or lists of numbers of one length") from None
     position = points[:2]
-    if position.size and (np.abs(position) > _FAR_OFF).all():
+    seen = position[:, position.any(axis=0) & np.isfinite(position).all(axis=0)]
+    if seen.size and np.median(np.abs(seen).max(axis=0)) > _FAR_OFF:
         raise GazeError("gaze must be in shares of the picture's width and height, from 0 to 1, and not in pixels")
     usable = ((position >= 0) & (position < 1)).all(axis=0) & position.any(axis=0) & np.isfinite(points[2])
     for mask in masks:

@@ -24,7 +24,7 @@ class LiveCheckpoint:
     """The version from which all that is saved here descends."""
 
     def save(self, model: LearntModel) -> None:
-        save_model(replace(model, parent=self.root), self.location)
+        save_model(replace(model, parent=self.root, is_live_checkpoint=True), self.location)
 
 
 def default_location(model: Model, out: str | None, sources: Sequence[str]) -> str:
@@ -43,6 +43,8 @@ def open_checkpoint(model: Model, location: str) -> Iterator[LiveCheckpoint]:
         if saved is None:
             checkpoint = LiveCheckpoint(location, model, model.version)
             checkpoint.save(model)  # a place that cannot be written is found now, before there is something to lose
+        elif not saved.is_live_checkpoint:
+            raise OutputError(f"{location}: holds a trained model, which is never replaced; name another --checkpoint")
         elif saved.parent and model.version in (saved.parent, saved.version):
             checkpoint = LiveCheckpoint(location, saved, saved.parent)
         else:

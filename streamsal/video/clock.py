@@ -24,6 +24,8 @@ class FrameClock:
         self._tick_s = float(as_fraction(stream.time_base))
         # AVI stores no display times: the n-th frame shown takes the slot of the n-th packet.
         self._slots: deque[int | None] | None = deque() if stream.container.format.name == "avi" else None
+        is_mp4 = stream.container.format.name.startswith("mov")
+        self._stated = stream.frames if is_mp4 else 0, (stream.start_time or 0) + (stream.duration or 0)
         self.origin_s: float | None = None
         self._last_s: float | None = None
 
@@ -43,6 +45,12 @@ class FrameClock:
     def note_packet(self, packet: av.Packet) -> None:
         if self._slots is not None and packet.size:
             self._slots.append(packet.dts)
+
+    def length_s(self, index: int, pts: int | None, duration: int | None) -> float:
+        """An MP4 states lengths in decoding order, so that of its last frame shows only in where the track ends."""
+        count, end = self._stated
+        to_end = end - pts if index == count - 1 and pts is not None else 0
+        return max(duration or 0, to_end, 0) * self._tick_s or self.step_s
 
     def time_s(self, frame: av.VideoFrame) -> float:
         ticks = self._slots.popleft() if self._slots else frame.pts

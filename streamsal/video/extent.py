@@ -49,15 +49,13 @@ def _duration_s(source: str) -> float:
     """From the packets, since containers give no duration, an estimate, or that of the sound."""
     with open_video(source) as container:
         stream = video_stream(source, container)
-        step_s = FrameClock(stream).step_s
-        tick_s = float(as_fraction(stream.time_base))
-        first_s, last_s, total_s = math.inf, -math.inf, 0.0
+        clock, tick_s = FrameClock(stream), float(as_fraction(stream.time_base))
+        first, last, count, total_s = math.inf, (-(2**63), 0), 0, 0.0
         with suppress(av.FFmpegError):  # a damaged video lasts as long as it can be read
             for packet in container.demux(stream):
                 if packet.size and not packet.is_discard:
-                    length_s = (packet.duration or 0) * tick_s or step_s
-                    total_s += length_s
+                    count, total_s = count + 1, total_s + ((packet.duration or 0) * tick_s or clock.step_s)
                     if packet.pts is not None:
-                        first_s = min(first_s, packet.pts * tick_s)
-                        last_s = max(last_s, packet.pts * tick_s + length_s)
-        return max(total_s, last_s - first_s)  # timestamps can be missing, or start again at a splice
+                        first, last = min(first, packet.pts), max(last, (packet.pts, packet.duration or 0))
+        stamped_s = (last[0] - first) * tick_s + clock.length_s(count - 1, *last)
+        return max(total_s, stamped_s)  # timestamps can be missing, or start again at a splice

@@ -26,6 +26,8 @@ class Frame:
     time_s: float
     picture: Picture
     is_photo: bool = False
+    length_s: float = 0.0
+    """How long a file says that it is shown. Only a last frame needs it, and one may be held for many seconds."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,9 @@ from streamsal.errors import VideoError
 from streamsal.video.frame import ArrayPicture, Frame
 from streamsal.video.limits import MAX_PHOTO_PIXELS, check_size
 
-PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")  # some of Pillow's other readers start programs
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".heic", ".heif"}
+"""HEIC cannot be read, but is listed so that it is refused: FFmpeg would take one of its tiles for the picture."""
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF")  # some of Pillow's other readers start programs
 
 
 def read_photo(source: str, file: BinaryIO) -> Frame:

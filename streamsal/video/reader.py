@@ -92,7 +92,9 @@ class Decoding:
                 if stored.is_corrupt:
                     self._note("a corrupt picture")
                 display = display or Display(pixel_aspect(self.stream), stored)
-                frame = Frame(self.next_index, self.clock.time_s(stored), DecodedPicture(stored, display))
+                time_s, picture = self.clock.time_s(stored), DecodedPicture(stored, display)
+                length_s = self.clock.length_s(self.next_index, stored.pts, stored.duration)
+                frame = Frame(self.next_index, time_s, picture, length_s=length_s)
                 self.next_index += 1
                 yield frame
 

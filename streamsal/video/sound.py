@@ -1,64 +1,38 @@
-"""Carrying a source's sound into an MP4, in step with its picture."""
+"""Carrying one sound track into an MP4, in step with its picture."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 
 import av
-from av.container import InputContainer, OutputContainer
+from av.container import OutputContainer
 
 from streamsal.video.clock import as_fraction
 
 _PLAYS_IN_BROWSERS = {"aac", "mp3", "opus"}  # these are copied, and others become AAC
+_MIN_COPIED_MP3_HZ = 16_000  # MP4 has no place for less
 _AAC_RATE_HZ = 48000
 _AAC_BITS_PER_CHANNEL_S = 80_000
-_AAC_LAYOUTS = {1: "mono", 6: "5.1"}
+_AAC_LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "4.0", 5: "5.0", 6: "5.1"}
 _MAX_DRIFT_S = 0.1
 
 
-class Sound:
-    """Every sound track. Make it before the first packet is written."""
-
-    def __init__(self, source: InputContainer, output: OutputContainer, origin_s: float) -> None:
-        """`origin_s` is the source's timestamp of its first displayed frame."""
-        streams = [s for s in source.streams.audio if s.codec_context is not None and s.codec_context.sample_rate]
-        self._tracks = {stream.index: _Track(stream, output, origin_s) for stream in streams}
-        self._packets = _readable(source, streams)
-        self._reached_s = -float("inf")
-
-    def advance(self, time_s: float) -> None:
-        while self._reached_s < time_s and (packet := next(self._packets, None)) is not None:
-            self._reached_s = self._tracks[packet.stream_index].write(packet)
-
-    def finish(self) -> None:
-        self.advance(float("inf"))
-        for track in self._tracks.values():
-            track.finish()
-
-
-def _readable(source: InputContainer, streams: list[av.AudioStream]) -> Iterator[av.Packet]:
-    with suppress(av.InvalidDataError, av.EOFError):  # whoever reads the picture reports the damage
-        yield from (packet for packet in source.demux(tuple(streams)) if packet.size) if streams else ()
-
-
-class _Track:
+class SoundTrack:
     def __init__(self, stream: av.AudioStream, output: OutputContainer, origin_s: float) -> None:
         self._stream, self._output = stream, output
         self._tick_s = as_fraction(stream.time_base)
         self._shift = -round(origin_s / self._tick_s)
         self._last: int | None = None
         self._last_duration = 0
-        self._copied = stream.codec_context.codec.canonical_name in _PLAYS_IN_BROWSERS
+        codec, rate_hz = stream.codec_context.codec.canonical_name, stream.codec_context.sample_rate
+        self._copied = codec in _PLAYS_IN_BROWSERS and (codec != "mp3" or rate_hz >= _MIN_COPIED_MP3_HZ)
         if self._copied:
-            self._target = output.add_stream_from_template(stream, opaque=True)
+            self.target = output.add_stream_from_template(stream, opaque=True)
         else:
-            self._layout = _AAC_LAYOUTS.get(stream.codec_context.channels, "stereo")
-            self._target = output.add_stream("aac", rate=_AAC_RATE_HZ, layout=self._layout)
-            self._target.codec_context.bit_rate = _AAC_BITS_PER_CHANNEL_S * self._target.codec_context.channels
+            self._layout = _AAC_LAYOUTS.get(stream.codec_context.channels, "7.1")
+            self.target = output.add_stream("aac", rate=_AAC_RATE_HZ, layout=self._layout)
+            self.target.codec_context.bit_rate = _AAC_BITS_PER_CHANNEL_S * self.target.codec_context.channels
             self._resampler: tuple[object, av.AudioResampler] | None = None
             self._next_sample: int | None = None
-        if stream.language:
-            self._target.metadata["language"] = stream.language
 
     def write(self, packet: av.Packet) -> float:
         """Returns the packet's time in the output."""
@@ -73,7 +47,7 @@ class _Track:
         with suppress(av.InvalidDataError):  # a broken packet leaves a moment of silence
             if self._copied:
                 packet.pts = packet.dts = stamp
-                packet.stream = self._target
+                packet.stream = self.target
                 self._output.mux_one(packet)
             else:
                 self._transcode(packet, round(time_s * _AAC_RATE_HZ))
@@ -81,9 +55,17 @@ class _Track:
 
     def finish(self) -> None:
         if not self._copied:
-            self._output.mux(self._target.encode(None))
+            self._output.mux(self.target.encode(None))
 
     def _transcode(self, packet: av.Packet, sample: int) -> None:
+        try:
+            frames = self._stream.decode(packet)
+        except av.FFmpegError:
+            return
+        if not frames:  # WMA's decoder gives nothing for its first packets
+            return
+        if frames[0].pts is not None and packet.pts is not None:
+            sample += round((frames[0].pts - packet.pts) * self._tick_s * _AAC_RATE_HZ)
         if self._next_sample is None:
             self._next_sample = sample
         while sample - self._next_sample > _MAX_DRIFT_S * _AAC_RATE_HZ:  # a hole in the source's sound
@@ -92,10 +74,6 @@ class _Track:
             for plane in silence.planes:
                 plane.update(bytes(plane.buffer_size))
             self._encode(silence)
-        try:
-            frames = self._stream.decode(packet)
-        except av.FFmpegError:
-            return
         for frame in frames:
             kind = frame.format.name, frame.layout.name, frame.sample_rate  # broadcasts switch between layouts
             if self._resampler is None or self._resampler[0] != kind:
@@ -107,4 +85,4 @@ class _Track:
     def _encode(self, frame: av.AudioFrame) -> None:
         frame.pts, frame.time_base = self._next_sample, Fraction(1, _AAC_RATE_HZ)
         self._next_sample = (self._next_sample or 0) + frame.samples
-        self._output.mux(self._target.encode(frame))
+        self._output.mux(self.target.encode(frame))

@@ -2,7 +2,7 @@
 
 with write_video(out, source) as video:
     for frame in read_frames(source):
-        video.write(video.canvas.draw(frame.picture), frame.time_s)
+        video.write(video.canvas.draw(frame.picture), frame)
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,9 +20,12 @@ from streamsal.video.canvas import Canvas, Colour
 from streamsal.video.clock import FrameClock
 from streamsal.video.container import open_video, video_stream
 from streamsal.video.decoded import DecodedPicture, Display, pixel_aspect
-from streamsal.video.sound import Sound
+from streamsal.video.frame import Frame
+from streamsal.video.hdr import brightness_of, with_brightness
+from streamsal.video.tracks import Tracks
 
 TICK_S = Fraction(1, 240_000)  # every usual frame rate is a whole number of these, 24000/1001 included
+_MAX_TICKS = 2**31 - 1
 _DEFAULT_OPTIONS = {"preset": "veryfast", "crf": "20"}
 
 
@@ -35,7 +38,8 @@ class Opening:
     bits: int
     rate_fps: Fraction
     origin_s: float
-    has_sound: bool
+    brightness: dict[str, str]
+    """An HDR video's mastering display and light levels, if it states them."""
 
     @classmethod
     def of(cls, source: str) -> "Opening":
@@ -49,20 +53,20 @@ class Opening:
                     for first in stream.decode(packet):
                         clock.time_s(first)
                         size = DecodedPicture(first, Display(pixel_aspect(stream), first)).size
-                        bits, sound = first.format.components[0].bits, bool(container.streams.audio)
-                        return cls(size, Colour.of(first), bits, clock.rate_fps, clock.origin_s or 0.0, sound)
+                        bits, light = first.format.components[0].bits, brightness_of(first)
+                        return cls(size, Colour.of(first), bits, clock.rate_fps, clock.origin_s or 0.0, light)
         raise VideoError(f"{source}: no frame can be decoded")
 
 
 class _Mp4:
-    """Interleaves video packets with the source's sound."""
+    """Interleaves video packets with the source's other tracks."""
 
-    def __init__(self, container: OutputContainer, stream: av.VideoStream, sound: Sound | None) -> None:
-        self._container, self._stream, self._sound = container, stream, sound
+    def __init__(self, container: OutputContainer, stream: av.VideoStream, tracks: Tracks | None) -> None:
+        self._container, self._stream, self._tracks = container, stream, tracks
 
     def add(self, packet: av.Packet) -> None:
-        if self._sound:
-            self._sound.advance(float((packet.dts or 0) * TICK_S))
+        if self._tracks:
+            self._tracks.advance(float((packet.dts or 0) * TICK_S))
         packet.stream = self._stream
         self._container.mux_one(packet)
 
@@ -73,23 +77,40 @@ class VideoWriter:
     def __init__(self, mp4: _Mp4, stream: av.VideoStream, canvas: Canvas, step_s: Fraction) -> None:
         self.canvas = canvas
         self._mp4, self._stream = mp4, stream
-        self._step = round(step_s / TICK_S)
+        self._step, self._end = round(step_s / TICK_S), 0
         self._last: int | None = None
+        self._first_dts = 0
+        self._held: av.Packet | None = None
 
-    def write(self, frame: av.VideoFrame, time_s: float) -> None:
-        """Encode a frame of `canvas.draw`, cropped, drawn on or filtered as need be."""
+    def write(self, frame: av.VideoFrame, original: Frame, start_s: float = 0.0) -> None:
+        """Encode a frame of `canvas.draw`, changed as need be, at the time of its `original` less `start_s`."""
         if self._last is None:
             self._stream.codec_context.width, self._stream.codec_context.height = frame.width, frame.height
-        self._last = max(round(time_s * TICK_S.denominator), 0 if self._last is None else self._last + 1)
+        ticks = round((original.time_s - start_s) * TICK_S.denominator)
+        self._last = max(ticks, 0 if self._last is None else self._last + 1)
+        self._end = self._last + (round(original.length_s * TICK_S.denominator) or self._step)
         frame.pts, frame.time_base = self._last, TICK_S
         self._encode(frame)
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(frame):
-            if abs((packet.pts or 0) - (packet.dts or 0)) >= 2**31:  # x265 leaves it unset in a video of a frame or two
+            if (
+                abs((packet.pts or 0) - (packet.dts or 0)) > _MAX_TICKS
+            ):  # x265 leaves it unset in a video of a frame or two
                 packet.dts = packet.pts
-            packet.duration = self._step  # counts for the last frame, which would else be shown for no time
-            self._mp4.add(packet)
+            if self._held is None:
+                self._first_dts = packet.dts or 0
+            else:
+                self._mp4.add(self._held)
+            packet.duration = min(self._end - (packet.pts or 0), _MAX_TICKS if packet.pts == self._last else self._step)
+            self._held = packet
+
+    def _finish(self) -> None:
+        """An MP4 lasts until its last packet ends, counted in decoding order. So that one makes up the length."""
+        self._encode(None)
+        if self._held is not None:
+            self._held.duration = min(max(self._end + self._first_dts - (self._held.dts or 0), 1), _MAX_TICKS)
+            self._mp4.add(self._held)
 
 
 @contextmanager
@@ -107,8 +128,9 @@ def write_video(
     """
     opening = Opening.of(source)
     canvas = Canvas(opening.size, opening.colour, "yuv420p10le" if keep_depth and opening.bits > 8 else "yuv420p")
+    options = with_brightness(codec, _DEFAULT_OPTIONS if options is None else options, opening.brightness)
     with _new_mp4(location) as container, ExitStack() as stack:
-        stream = container.add_stream(codec, opening.rate_fps, dict(_DEFAULT_OPTIONS if options is None else options))
+        stream = container.add_stream(codec, opening.rate_fps, options)
         assert isinstance(stream, av.VideoStream)
         context = stream.codec_context
         context.pix_fmt, context.time_base, stream.time_base = canvas.pixel_format, TICK_S, TICK_S
@@ -116,12 +138,12 @@ def write_video(
         opening.colour.tag(context)
         if context.codec.canonical_name == "hevc":
             context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default
-        track = stack.enter_context(_sound_of(source, container, opening)) if sound else None
+        track = stack.enter_context(_tracks_of(source, container, opening)) if sound else None
         writer = VideoWriter(_Mp4(container, stream, track), stream, canvas, 1 / opening.rate_fps)
         yield writer
         if writer._last is None:
             raise VideoError(f"{source}: no frame to write")
-        writer._encode(None)
+        writer._finish()
 
 
 def join_videos(location: storage.Location, source: str, pieces: Iterable[tuple[str, float]]) -> None:
@@ -133,7 +155,7 @@ def join_videos(location: storage.Location, source: str, pieces: Iterable[tuple[
                 if mp4 is None:
                     stream = container.add_stream_from_template(opened.streams.video[0], opaque=True)
                     stream.time_base = TICK_S
-                    mp4 = _Mp4(container, stream, stack.enter_context(_sound_of(source, container, opening)))
+                    mp4 = _Mp4(container, stream, stack.enter_context(_tracks_of(source, container, opening)))
                 for packet in opened.demux(video=0):
                     if packet.pts is not None:
                         packet.pts = packet.dts = packet.pts + round(start_s / TICK_S)
@@ -154,14 +176,11 @@ def _new_mp4(location: storage.Location) -> Iterator[OutputContainer]:
 
 
 @contextmanager
-def _sound_of(source: str, container: OutputContainer, opening: Opening) -> Iterator[Sound | None]:
-    if not opening.has_sound:
-        yield None
-        return
+def _tracks_of(source: str, container: OutputContainer, opening: Opening) -> Iterator[Tracks]:
     with open_video(source) as opened:
-        sound = Sound(opened, container, opening.origin_s)
-        yield sound
-        sound.finish()
+        tracks = Tracks(opened, container, opening.origin_s)
+        yield tracks
+        tracks.finish()
 
 
 class EncodingError(OutputError):

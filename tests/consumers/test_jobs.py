@@ -130,3 +130,35 @@ def test_a_damaged_video_leaves_no_output(job, tmp_path):
     with pytest.raises(StreamsalError, match="damaged"):
         run(job, clip, out=tmp_path / f"out{SUFFIXES[job]}")
     assert list(tmp_path.iterdir()) == [clip]
+
+
+@video_jobs
+def test_interlaced_video_comes_out_without_combing(job, tmp_path):
+    bar = np.where(np.arange(160)[:, None] < 12, 230, 60).astype(np.uint8) * np.ones((96, 1, 3), np.uint8)
+    fields = [np.roll(bar, 60 + 4 * index, axis=1) for index in range(12)]
+    woven = [np.where(np.arange(96)[:, None, None] % 2, *pair) for pair in zip(fields[::2], fields[1::2], strict=True)]
+    clip = write_clip(tmp_path / "clip.ts", woven, options={"flags": "+ildct", "crf": "5"})
+    run(job, clip, out=tmp_path / "out.mp4", crf=5)
+    before, after = (
+        [
+            np.abs(np.diff(frame.picture.luma(*frame.picture.size).astype(int), 2, axis=0)).sum()
+            for frame in read_frames(str(path))
+        ]
+        for path in (clip, tmp_path / "out.mp4")
+    )
+    assert len(after) == len(before) and sum(after) < 0.2 * sum(before)
+
+
+@every_job
+def test_a_folder_resumes_and_never_takes_its_own_outputs(job, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_clip(tmp_path / "a.mp4", swaying(3, size=(160, 90)))
+    run(job, ".")
+    (first,) = tmp_path.glob(f"*/*{SUFFIXES[job]}")
+    first.write_text("done before")
+    write_clip(tmp_path / "b.mp4", swaying(3, size=(160, 90)))
+    with pytest.raises(StreamsalError, match="--resume or --overwrite"):
+        run(job, ".")
+    assert len(run(job, ".", resume=True)) == 1
+    assert first.read_text() == "done before"
+    assert sorted(path.stem for path in first.parent.rglob(f"*{SUFFIXES[job]}")) == ["a", "b"]

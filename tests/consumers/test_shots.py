@@ -88,3 +88,21 @@ def test_a_survey_that_skips_frames_carries_nothing_across_a_cut():
     seen = survey((Frame(i, i / 30, ArrayPicture(rgb)) for i, rgb in enumerate(pictures)), new_predictor, 0.5)
     assert seen.span_firsts.tolist() == [0, 15, 30, 32, 47]
     assert seen.maps[:, 0, 1] / seen.maps[:, 0, 0] == pytest.approx([0, 0, 0, 32, 32])
+
+
+@pytest.mark.parametrize("flash", [[1.0], [0.8], [0.9] * 3, [0.5, 1, 0.5]])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_flash_in_fast_motion_is_no_cut(flash, seed):
+    pictures = footage(seed, 90, pan=1)
+    for index, share in enumerate(flash, 40):
+        pictures[index] = (1 - share) * pictures[index] + share * 255
+    assert starts(pictures) == []
+
+
+@pytest.mark.parametrize("frames_each", [1, 30])
+def test_slides_with_one_layout_are_told_apart(frames_each):
+    finder, slides = ShotFinder(), np.full((3, 36, 64), 245, np.uint8)
+    slides[:, 6:18:3, 4:30] -= np.uint8(200) * (np.random.default_rng(0).random((3, 4, 26)) < 0.5)
+    for index, slide in enumerate(slides.repeat(frames_each, axis=0)):
+        finder.add(index / frames_each, slide)
+    assert [shot.first for shot in finder.shots()] == [0, frames_each, 2 * frames_each]

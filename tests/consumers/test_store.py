@@ -64,3 +64,12 @@ def test_a_newer_format_and_a_wrong_folder_are_refused(tmp_path):
         part.notes["format"] = parts.FORMAT_VERSION + 1
     with pytest.raises(streamsal.StreamsalError, match="newer streamsal"):
         streamsal.read(tmp_path)
+
+
+def test_one_source_is_read_by_any_spelling_of_its_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with write_part(tmp_path / "frames" / "a.parquet") as part:
+        part.add(streamsal.Result(str(tmp_path / "a.mp4"), 0, 0.0, np.full((4, 4), 1 / 16, np.float32)))
+    assert [len(list(streamsal.read(tmp_path, name))) for name in ("a.mp4", tmp_path / "a.mp4")] == [1, 1]
+    with pytest.raises(streamsal.StreamsalError, match="has no maps of b"):
+        streamsal.read(tmp_path, "b.mp4")

@@ -291,3 +291,34 @@ def test_real_exports(shared_data, tmp_path, name, options, first):
     options = {"onset": "start", "stimulus": "clip", "previews": 0} | options
     streamsal.import_gaze(shared_data / "gaze-exports" / name, clip, tmp_path / "out", **options)
     assert rows_of(tmp_path / "out")[0][2:] == pytest.approx(first, abs=1)
+
+
+PLAIN = "x,y,start_ms,duration_ms\n80,45,100,400\n"
+
+
+def starts_ms(imported):
+    return (1000 * imported.dataset.stimuli[0].fixations.start_s).round().tolist()
+
+
+def test_an_earlier_import_is_not_read_as_an_export(tmp_path, stimuli):
+    (tmp_path / "p1.csv").write_text(PLAIN)
+    for out in ("first", "second"):
+        assert starts_ms(streamsal.import_gaze(tmp_path, stimuli, tmp_path / out, stimulus="a", previews=0)) == [100]
+
+
+def test_a_named_column_comes_before_one_with_our_own_name(tmp_path, stimuli):
+    (tmp_path / "p1.csv").write_text("x,y,start_s,Onset,duration_ms\n80,45,0.7,100,200\n")
+    options = {"stimulus": "a", "columns": {"start_ms": "Onset"}, "previews": 0}
+    assert starts_ms(streamsal.import_gaze(tmp_path / "p1.csv", stimuli, tmp_path / "out", **options)) == [100]
+
+
+def test_the_onsets_in_a_table_of_trials_are_read_or_refused(tmp_path, stimuli):
+    (tmp_path / "p1.csv").write_text(PLAIN)
+
+    def imported(column):
+        (tmp_path / "trials.csv").write_text(f"file,stimulus,{column}\np1,a,0.06\n")
+        return streamsal.import_gaze(tmp_path / "p1.csv", stimuli, tmp_path / column, trials=tmp_path / "trials.csv")
+
+    assert starts_ms(imported("onset_s")) == [40]
+    with pytest.raises(GazeError, match="the column onset is not read"):
+        imported("onset")

@@ -9,6 +9,7 @@ import scipy.optimize  # noqa: F401 (its BLAS must be loaded before threads are 
 from threadpoolctl import threadpool_limits
 
 from streamsal import StreamsalError, load_model
+from streamsal.model.file import save_model
 from streamsal.training import live_gaze
 from streamsal.training.calibration import OffsetWatch
 from streamsal.training.gaze_batch import checked_gaze
@@ -136,3 +137,16 @@ def test_a_checkpoint_serves_one_session_and_one_model(tmp_path):
             assert (checkpoint.start.version, checkpoint.root) == (learnt.version, model.version)
     with pytest.raises(StreamsalError, match="not learnt from"), open_checkpoint(load_model("lcqs"), location):
         pass
+
+
+def test_a_trained_model_is_never_taken_for_a_checkpoint(tmp_path):
+    model, location = load_model("classic"), str(tmp_path / "mine.npz")
+    save_model(replace(model, parent=model.version), location)
+    with pytest.raises(StreamsalError, match="holds a trained model"), open_checkpoint(model, location):
+        pass
+
+
+@pytest.mark.parametrize("blink", [0, np.nan])
+def test_a_blink_does_not_hide_that_gaze_is_in_pixels(blink):
+    with pytest.raises(StreamsalError, match="not in pixels"):
+        checked_gaze([640, 700, blink], [360, 300, blink], {}, False)

@@ -8,7 +8,7 @@ import av
 import numpy as np
 import pytest
 
-from streamsal import Camera, StreamsalError
+from streamsal import Camera, StreamsalError, live
 from streamsal.video.camera.address import Address
 from streamsal.video.camera.arrivals import Timeline
 from streamsal.video.camera.connection import NoSuchWebcamError, webcam_input
@@ -65,6 +65,9 @@ def test_names(given, name):
         "ftp://admin:Zq@cam/a",
         "rtsp://admin:Zq/a",
         "rtsp://admin:Zq@",
+        "http://cam/a\nhttp://admin:Zq@other/a",
+        "rtsp://cam/a,rtsp://admin:Zq@other/a",
+        "cam:554/user=admin&password=Zq",
         "rtsp://admin:12/Zq@cam/a",
         "rtsp://admin:Zq@10.0.0.5/live@2",
     ],
@@ -133,3 +136,16 @@ def test_a_mask_hides_its_region_from_the_model_and_the_map():
     for wrong in [(10, 10, 200, 40), (0, 0, 0.5), (0, 0, 0, 1), ("a", 0, 1, 1), (0, 0, 1, float("nan"))]:
         with pytest.raises(StreamsalError, match="the mask"):
             source(Camera(0, masks=[wrong]))
+
+
+def test_a_password_file_needs_a_user(tmp_path):
+    (tmp_path / "secret").write_text("Zq")
+    with pytest.raises(StreamsalError, match="needs a user"):
+        source(Camera("rtsp://cam/a", password_file=tmp_path / "secret"))
+
+
+def test_a_dictionary_names_cameras_and_an_address_is_no_folder():
+    assert live({"door": "rtsp://cam/a", "desk": 0}, "signature").sources == ["door", "desk"]
+    with pytest.raises(StreamsalError, match="where a path") as refusal:
+        live(0, "signature", out="http://admin:Zq@cam/a")
+    assert "Zq" not in str(refusal.value)

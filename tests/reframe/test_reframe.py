@@ -66,12 +66,13 @@ def test_a_bad_aspect_is_named(clip, aspect):
         reframe(clip, aspect)
 
 
+@pytest.mark.parametrize("clean_frames", [0, 30])
 @pytest.mark.parametrize("bars", [(0, 24), (40, 0), (40, 24)])
-def test_bars_are_left_out_through_a_fade_and_subtitles(tmp_path, bars):
+def test_bars_are_left_out_through_a_fade_and_subtitles(tmp_path, bars, clean_frames):
     inner = busy(0, (0.1, 0.5), (320 - 2 * bars[0], 180 - 2 * bars[1]))
     boxed = np.pad(inner, ((bars[1],) * 2, (bars[0],) * 2, (0, 0)))
     titled = cv2.putText(boxed.copy(), "Some words", (110, 174), 0, 0.5, (255, 255, 255))
-    pictures = [(boxed * (i / 20)).astype(np.uint8) for i in range(20)] + [boxed] * 30 + [titled] * 30
+    pictures = [(boxed * (i / 20)).astype(np.uint8) for i in range(20)] + [boxed] * clean_frames + [titled] * 90
     x, y, width, height = reframe(write_clip(tmp_path / "clip.mp4", pictures), path=tmp_path / "path.csv").T
     assert x.min() >= bars[0]
     assert y.min() >= bars[1]
@@ -90,7 +91,7 @@ def test_an_edited_path_is_rendered_to_the_pixel(tmp_path):
 
 
 def test_a_smaller_crop_zooms_in(clip, tmp_path):
-    (tmp_path / "path.csv").write_text(HEADER + "0,0,0,180,180\n10,65,39,30,30\n")
+    (tmp_path / "path.csv").write_text(HEADER + "0,0,0,180,180\n7,65,39,30,30\n10,65,39,30,30\n")
     reframe(clip, from_path=tmp_path / "path.csv", out=tmp_path / "out.mp4")
     last = pictures_of(tmp_path / "out.mp4")[-1]
     assert last.shape == (180, 180, 3)
@@ -122,3 +123,8 @@ def test_the_preview_dims_what_is_cropped_away(tmp_path):
     shown, whole = pictures_of(tmp_path / "preview.mp4")[0], pictures_of(clip)[0]
     assert np.abs(shown - whole)[6:-6, x + 6 : x + width - 6].mean() < 3
     assert shown[:, x + width + 6 :].mean() < 0.5 * whole[:, x + width + 6 :].mean()
+
+
+def test_a_single_row_holds_one_crop(clip, tmp_path):
+    (tmp_path / "path.csv").write_text(HEADER + "0,10,0,90,160\n")
+    assert reframe(clip, from_path=tmp_path / "path.csv", out=tmp_path / "out.mp4").tolist() == [[10, 0, 90, 160]] * 11

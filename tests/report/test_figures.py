@@ -106,6 +106,9 @@ def test_a_photo_has_shares_but_no_times(tmp_path):
         ("name,x,y,width,height,From (s),To (s)\na,0,0,50,50,2,1", "to_s is '1', which is not after"),
         ("name,x,y,width,height,start_frame,end_frame\na,0,0,50,50,5,9", "start_frame is not read"),
         ("name,x,y,width,height,start,duration\na,0,0,50,50,1,1", "duration is not read"),
+        ("name,x,y,width,height,In,Out\na,0,0,50,50,0:00,0:01", "In is not read"),
+        ("name,x,y,width,height,start_s,ends_s\na,0,0,50,50,0,1", "ends_s is not read"),
+        ("name,x,y,width,height,File\na,0,0,50,50,clap.mp4", "none of the inputs"),
         ("name,x,y,width,height,video\na,0,0,50,50,clap.mp4", "none of the inputs"),
     ],
 )
@@ -119,3 +122,14 @@ def test_the_figures_never_replace_the_regions(clip, tmp_path):
     (tmp_path / "ad.csv").write_text(HEADER + "a,0,0,50,50,,")
     with pytest.raises(StreamsalError, match="is an input"):
         streamsal.report(clip, tmp_path / "ad.html", regions=tmp_path / "ad.csv", model=RedModel(), overwrite=True)
+
+
+def test_times_as_a_player_shows_them_beside_other_columns(clip, tmp_path):
+    (row,) = regions_of(clip, tmp_path, "id,name,x,y,width,height,start,end,note\n7,a,0,0,50,50,0:00.5,0:00:01,check\n")
+    assert (row["start_s"], row["end_s"]) == (0.5, 1)
+
+
+def test_one_box_cannot_serve_versions_of_two_shapes(clip, tmp_path):
+    tall = write_clip(tmp_path / "tall.mp4", swaying(3, size=(90, 160)))
+    with pytest.raises(StreamsalError, match="row 2: the two versions differ in shape"):
+        regions_of(clip, tmp_path, HEADER + "a,0,0,50,50,,", compare=tall)

@@ -132,3 +132,10 @@ def test_a_kill_while_the_store_is_first_made_leaves_it_usable(tmp_path):
         first.kill()
     assert first.returncode != 0 and not (tmp_path / "mlflow.db").exists()
     subprocess.run(command, env=environment, check=True)
+
+
+def test_a_failed_registration_is_an_error_that_keeps_the_model(dead_server, tmp_path):
+    study = write_dataset(tmp_path / "study", photos=2)
+    with pytest.raises(ModelError, match="not registered as lab@best"):
+        streamsal.train(study, tmp_path / "mine.npz", from_model="ranker", workers=0, register="lab@best")
+    assert streamsal.load_model(tmp_path / "mine.npz").parent

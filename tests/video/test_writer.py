@@ -5,7 +5,11 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
+from streamsal.video.encoders import encoder_settings
+from streamsal.video.extent import read_extent
+from streamsal.video.hdr import brightness_of
 from streamsal.video.reader import read_frames
 from streamsal.video.writer import write_video
 from tests.clips import scene, swaying, write_clip
@@ -17,7 +21,7 @@ SIZE = (160, 96)
 def copy(source, out, crop=None, **options):
     with write_video(out, str(source), **options) as video:
         for frame in read_frames(str(source)):
-            video.write(video.canvas.draw(frame.picture, crop), frame.time_s)
+            video.write(video.canvas.draw(frame.picture, crop), frame)
     return list(read_frames(str(out)))
 
 
@@ -80,6 +84,83 @@ def test_a_crop_in_ten_bit_hevc(tmp_path):
 def test_a_failed_write_leaves_nothing(tmp_path):
     source = str(write_clip(tmp_path / "a.mp4", swaying(3, size=SIZE)))
     with pytest.raises(KeyboardInterrupt), write_video(tmp_path / "b.mp4", source) as video:
-        video.write(video.canvas.draw(next(read_frames(source)).picture), 0)
+        first = next(read_frames(source))
+        video.write(video.canvas.draw(first.picture), first)
         raise KeyboardInterrupt
     assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"]
+
+
+@pytest.mark.parametrize("options", [{"bf": "0"}, {"bf": "3", "b_strategy": "0"}])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_last_frame_that_is_held_keeps_its_length(tmp_path, seed, options):
+    rng = np.random.default_rng(seed)
+    lengths_ms = [*(10 * rng.integers(4, 60, 2 + 3 * seed)).tolist(), 8000]
+    pictures = [Image.fromarray(scene(SIZE, seed=index)) for index in range(len(lengths_ms))]
+    pictures[0].save(tmp_path / "a.gif", save_all=True, append_images=pictures[1:], duration=lengths_ms)
+    assert copy(tmp_path / "a.gif", tmp_path / "b.mp4", options=options)[-1].length_s == pytest.approx(8, abs=0.002)
+    with av.open(str(tmp_path / "b.mp4")) as container:
+        assert container.duration / 1000 == pytest.approx(sum(lengths_ms), abs=2)
+    assert read_extent(str(tmp_path / "b.mp4")).duration_s == pytest.approx(sum(lengths_ms) / 1000, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "rate_hz", "layout"),
+    [("a.flv", "libmp3lame", 11025, "mono"), ("a.asf", "wmav2", 44100, "stereo"), ("a.mkv", "flac", 48000, "4.0")],
+)
+def test_a_beep_keeps_its_time_and_its_channels(tmp_path, name, codec, rate_hz, layout):
+    def beep_s(path):
+        sound, start_s = sound_of(path)
+        with av.open(str(path)) as container:
+            return start_s + (np.abs(sound) > 0.1).argmax() / container.streams.audio[0].rate
+
+    with av.open(str(tmp_path / name), "w") as container:
+        video = container.add_stream("flv" if name == "a.flv" else "mpeg4", 10)
+        audio = container.add_stream(codec, rate_hz, layout=layout, bit_rate=32_000 if codec != "wmav2" else 128_000)
+        video.codec_context.width, video.codec_context.height = SIZE
+        wave = np.float32(0.5 * np.sin(np.arange(rate_hz) / 3) * (np.arange(rate_hz) > rate_hz / 2))
+        samples = av.AudioFrame.from_ndarray(np.tile(wave, (audio.layout.nb_channels, 1)), "fltp", layout)
+        samples.sample_rate, samples.pts = rate_hz, 0
+        container.mux([*audio.encode(samples), *audio.encode()])
+        for rgb in swaying(10, size=SIZE):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
+        container.mux(video.encode())
+    copy(tmp_path / name, tmp_path / "b.mp4")
+    assert beep_s(tmp_path / "b.mp4") == pytest.approx(0.5 if codec == "flac" else beep_s(tmp_path / name), abs=0.01)
+    with av.open(str(tmp_path / "b.mp4")) as container:
+        assert container.streams.audio[0].layout.name == layout
+
+
+def test_subtitles_chapters_and_the_title_are_kept_but_not_the_place(tmp_path):
+    (tmp_path / "a.srt").write_text(
+        "1\n00:00:00,200 --> 00:00:00,600\nGrüß <i>dich</i>\n\n2\n00:00:00,500 --> 00:00:00,900\nTwo\nlines\n", "utf-8"
+    )
+    sources = write_clip(tmp_path / "a.mp4", swaying(30, size=SIZE)), tmp_path / "a.srt"
+    with (
+        av.open(str(sources[0])) as clip,
+        av.open(str(sources[1])) as text,
+        av.open(str(tmp_path / "a.mkv"), "w") as new,
+    ):
+        new.metadata.update(title="A film", location="+48.1+011.5/")
+        new.set_chapters([{"id": 1, "start": 0, "end": 1, "time_base": Fraction(1), "metadata": {"title": "One"}}])
+        for old, stream in [(each, new.add_stream_from_template(each.streams[0])) for each in (clip, text)]:
+            for packet in (packet for packet in old.demux() if packet.size):
+                packet.stream = stream
+                new.mux(packet)
+    copy(tmp_path / "a.mkv", tmp_path / "b.mp4")
+    with av.open(str(tmp_path / "b.mp4")) as container:
+        assert container.metadata["title"] == "A film" and "location" not in container.metadata
+        assert [chapter["metadata"]["title"] for chapter in container.chapters()] == ["One"]
+        cues = [(p.pts * p.time_base, bytes(p)[2:].decode()) for p in container.demux(subtitles=0) if p.size > 2]
+    assert cues == [(Fraction(2, 10), "Grüß dich"), (Fraction(6, 10), "Two\nlines")]
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+def test_the_brightness_of_hdr_is_kept(tmp_path, codec):
+    display = "G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,1)"
+    options = {"x265-params": f"log-level=none:master-display={display}:max-cll=1000,400"}
+    source = write_clip(
+        tmp_path / "a.mp4", swaying(3, size=SIZE), codec="libx265", pix_fmt="yuv420p10le", options=options
+    )
+    encoder, settings = encoder_settings(codec, "ultrafast", None)
+    first = copy(source, tmp_path / "b.mp4", codec=encoder, options=settings, keep_depth=True)[0]
+    assert brightness_of(first.picture.stored) == {"display": display, "light": "1000,400"}

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 import streamsal
-from streamsal.cli.options import CodecOption, MapsOption, ModelOption, OverwriteOption, PresetOption
+from streamsal.cli.options import CodecOption, MapsOption, ModelOption, OverwriteOption, PresetOption, ResumeOption
 
 
 def encode(
@@ -18,9 +18,19 @@ def encode(
     model: ModelOption = "default",
     maps: MapsOption = None,
     overwrite: OverwriteOption = False,
+    resume: ResumeOption = False,
 ) -> None:
     """Make a smaller file by spending bits where people look."""
     for file in streamsal.encode(
-        video, out, strength=strength, codec=codec, crf=crf, preset=preset, model=model, maps=maps, overwrite=overwrite
+        video,
+        out,
+        strength=strength,
+        codec=codec,
+        crf=crf,
+        preset=preset,
+        model=model,
+        maps=maps,
+        overwrite=overwrite,
+        resume=resume,
     ):
         typer.echo(file)

@@ -1,4 +1,3 @@
-import logging
 import signal
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -49,7 +48,6 @@ def live(
     """Make maps of cameras as their frames arrive."""
     from streamsal.api.live import live as open_session
 
-    logging.getLogger("streamsal.cluster.live").setLevel(logging.INFO)
     cameras = _cameras(sources, mask or [], password_file or [], loop)
     session = open_session(cameras, model, out, seconds, learn=learn, checkpoint=checkpoint)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -69,7 +67,7 @@ def live(
                 typer.echo(f"streamsal: {_summary(status)}; {status.state}, {status.rate_fps:.1f} frames/s", err=True)
     for status in session.status():
         typer.echo(_summary(status))
-    if session.out:
+    if session.out and session.status():
         typer.echo(printable(f"Maps: {session.out}/frames"))
     if session.checkpoint:
         typer.echo(printable(f"Learnt model: {session.checkpoint}"))
@@ -89,11 +87,13 @@ def _cameras(sources: list[str], masks: list[str], password_files: list[str], lo
 
     if any("=" in mask and mask.partition("=")[0] not in names for mask in masks):
         raise StreamsalError("--mask NAME=X,Y,W,H needs a source that is given as NAME=SOURCE")
+    logins = [camera for camera in cameras if "@" in str(camera.source)] or cameras
+    own_files = [value for value in password_files if value.partition("=")[0] in names]
     return [
         replace(
             camera,
             masks=[text.split(",") for text in meant_for(camera, masks)],
-            password_file=next(reversed(meant_for(camera, password_files)), None),
+            password_file=next(reversed(meant_for(camera, password_files if camera in logins else own_files)), None),
             loop=loop,
         )
         for camera in cameras

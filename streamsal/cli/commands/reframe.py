@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 import streamsal
-from streamsal.cli.options import CodecOption, MapsOption, ModelOption, OverwriteOption, PresetOption
+from streamsal.cli.options import CodecOption, MapsOption, ModelOption, OverwriteOption, PresetOption, ResumeOption
 
 
 def reframe(
@@ -21,6 +21,7 @@ def reframe(
     crf: Annotated[float, typer.Option(help="Lower is better and larger.")] = 20,
     preset: PresetOption = "medium",
     overwrite: OverwriteOption = False,
+    resume: ResumeOption = False,
 ) -> None:
     """Crop a video to another aspect, following attention.
 
@@ -39,6 +40,7 @@ def reframe(
         crf=crf,
         preset=preset,
         overwrite=overwrite,
+        resume=resume,
     ):
         for file in done.files:
             typer.echo(file)

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 import streamsal
-from streamsal.cli.options import MapsOption, ModelOption, OverwriteOption
+from streamsal.cli.options import MapsOption, ModelOption, OverwriteOption, ResumeOption
 
 
 def report(
@@ -19,9 +19,18 @@ def report(
     model: ModelOption = "default",
     maps: MapsOption = None,
     overwrite: OverwriteOption = False,
+    resume: ResumeOption = False,
 ) -> None:
     """Write a page that shows where attention goes, with its figures as CSV and JSON."""
     for page in streamsal.report(
-        video, out, regions=regions, compare=compare, gaze=gaze, model=model, maps=maps, overwrite=overwrite
+        video,
+        out,
+        regions=regions,
+        compare=compare,
+        gaze=gaze,
+        model=model,
+        maps=maps,
+        overwrite=overwrite,
+        resume=resume,
     ):
         typer.echo(page)

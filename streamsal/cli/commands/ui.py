@@ -1,4 +1,3 @@
-import signal
 import sys
 import webbrowser
 from contextlib import suppress
@@ -19,7 +18,5 @@ def ui(
         if browser and sys.stdout.isatty():
             webbrowser.open(address)
 
-    for number in (signal.SIGTERM, signal.SIGHUP):  # these, too, must take the server along
-        signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         serve_ui(port, ready)

@@ -1,5 +1,6 @@
 """A user's callable or Ray actor, as a function of a result."""
 
+import inspect
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -22,6 +23,8 @@ def as_function(consumer: Consumer, given_up: threading.Event) -> Callable[[Resu
     if not isinstance(consumer, ray.actor.ActorMethod):
         if not callable(consumer):
             raise StreamsalError(f"a consumer is a callable or a Ray actor, not {type(consumer).__name__}")
+        if inspect.iscoroutinefunction(consumer):
+            raise StreamsalError("a consumer is called from a thread, so it cannot be async; make it a plain function")
         return consumer
 
     def call(result: Result) -> None:

@@ -4,12 +4,14 @@ from bisect import bisect_left
 
 import numpy as np
 
+from streamsal.arrays import Pixels
 from streamsal.consumers.shots import THUMBNAIL_SIZE, Shot
 from streamsal.features.bars import Box, content_box
 from streamsal.video.frame import Frame
 
 _LIT_LEVEL = 32
-_MIN_AGREEING_SHARE = 0.25  # subtitles in a bar, and dark scenes, hide the bars for much of the time
+_MIN_AGREEING_SHARE = 0.25  # dark scenes hide the bars for much of the time
+_MAX_LETTERED_SHARE, _MIN_EDGE_STEP = 0.25, 0.4  # of a bar's area, and of a line's length
 _TOLERANCE = 0.01  # of the picture's longer side
 _RINGING_PIXELS = 2
 
@@ -27,10 +29,13 @@ class BarWatch:
             self._whole = Box(0, 0, *frame.picture.size)
         self._indices.append(frame.index)
         lit = frame.picture.luma(*THUMBNAIL_SIZE) > _LIT_LEVEL
-        if (lit[0].any() or lit[-1].any()) and (lit[:, 0].any() or lit[:, -1].any()):
+        if all(edge.any() for edge in (lit[0], lit[-1], lit[:, 0], lit[:, -1])):
             self._boxes.append(self._whole)
         else:
-            box = content_box(frame.picture.luma(self._whole.right, self._whole.bottom))
+            luma = frame.picture.luma(self._whole.right, self._whole.bottom).copy()
+            for lines in (luma, luma[::-1], luma.T, luma.T[::-1]):
+                _erase_lettering(lines)
+            box = content_box(luma)
             self._boxes.append(None if box == self._whole else box)
 
     def boxes(self, shots: list[Shot]) -> list[Box]:
@@ -58,3 +63,14 @@ class BarWatch:
         insets = (_RINGING_PIXELS, _RINGING_PIXELS, -_RINGING_PIXELS, -_RINGING_PIXELS)
         inset = Box(*(side + by * (side != edge) for side, edge, by in zip(box, self._whole, insets, strict=True)))
         return inset if inset.right - inset.left >= 2 and inset.bottom - inset.top >= 2 else self._whole
+
+
+def _erase_lettering(lines: Pixels) -> None:
+    """Subtitles or a logo in the last bar, which is known by a straight edge that mirrors the clean first bar's."""
+    shares = (lines > _LIT_LEVEL).mean(axis=1)
+    bar = int((shares > 0).argmax())
+    if not _RINGING_PIXELS + 2 < bar < len(lines) / 2 - _RINGING_PIXELS - 2:
+        return
+    inside, lettered = shares[-bar - _RINGING_PIXELS - 2], shares[-bar + _RINGING_PIXELS + 1 :]
+    if inside - lettered[0] > _MIN_EDGE_STEP and lettered.mean() < _MAX_LETTERED_SHARE:
+        lines[-len(lettered) :] = 0

@@ -30,13 +30,16 @@ def read_path(file: Path, source: str, size: tuple[int, int], times_s: Doubles) 
     extent = f"{source} has frames 0 to {frames - 1}"
     table.refuse((indices < 0) | (indices >= frames), "frame", f"but {extent}")
     table.refuse((indices == indices.min()) & (indices > 0), "frame", "but the path must start at frame 0")
-    table.refuse((indices == indices.max()) & (indices < frames - 1), "frame", f"and the path ends there, but {extent}")
+    if len(table) > 1:  # a single row means one crop throughout
+        table.refuse(
+            (indices == indices.max()) & (indices < frames - 1), "frame", f"and the path ends there, but {extent}"
+        )
     for start, side, starts, sides, limit in (("x", "width", x, width, size[0]), ("y", "height", y, height, size[1])):
         table.refuse(sides < 2, side, "but a crop is at least 2 pixels")
         table.refuse(
             (starts < 0) | (starts + sides > limit), start, f"so the crop leaves the {size[0]}x{size[1]} picture"
         )
-    usual_width, usual_height = CropPath(times_s, crops.T.astype(np.int64)).usual_size
+    usual_width, usual_height = crops[2:, np.argsort(width / height)[len(table) // 2]].astype(int).tolist()
     slack = _SHAPE_TOLERANCE_PIXELS * np.maximum(width + height, usual_width + usual_height)
     stretched = np.abs(width * usual_height - height * usual_width) > slack
     table.refuse(

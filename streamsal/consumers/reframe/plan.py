@@ -33,10 +33,9 @@ class CropPath:
     """(frames, 4): x, y, width and height in pixels of the picture as displayed, from its top left."""
 
     @property
-    def usual_size(self) -> tuple[int, int]:
-        """The commonest size; of several, the largest."""
-        sizes, counts = np.unique(self.crops[:, 2:], axis=0, return_counts=True)
-        width, height = sizes[counts == counts.max()][-1].tolist()
+    def largest_size(self) -> tuple[int, int]:
+        """The video's, so that no crop loses detail."""
+        width, height = self.crops[self.crops[:, 2:].prod(axis=1).argmax(), 2:].tolist()
         return width, height
 
 

@@ -19,6 +19,7 @@ from streamsal.consumers.report.figures import COLUMNS, Version
 from streamsal.storage import written_atomically
 from streamsal.video.cropping import shrunk
 from streamsal.video.frame import Picture, shrunk_size
+from streamsal.video.interlace import deinterlaced
 from streamsal.video.photo import jpeg_bytes
 from streamsal.video.skim import skim_frames
 from streamsal.video.writer import write_video
@@ -53,7 +54,7 @@ def write_page(path: Path, versions: list[Version], figures: dict[str, Any]) -> 
 
 def _media(version: Version, key_frames: set[int]) -> tuple[bytes, list[bytes]]:
     """A copy that any browser shows, and the key frames."""
-    frames = skim_frames(version.source)
+    frames = deinterlaced(skim_frames(version.source))
     if version.is_photo:
         picture = next(frames).picture
         return _jpeg(picture, _PHOTO_SIDE_PIXELS), [_jpeg(picture, _KEY_FRAME_SIDE_PIXELS)]
@@ -65,7 +66,7 @@ def _media(version: Version, key_frames: set[int]) -> tuple[bytes, list[bytes]]:
             is_long = version.seen.end_s > _LONG_VIDEO_S
             video.canvas = shrunk(video.canvas, _LONG_VIDEO_SIDE_PIXELS if is_long else _VIDEO_SIDE_PIXELS)
             for frame in counted(frames, "copying", version.source, len(version.seen.times_s)):
-                video.write(video.canvas.draw(frame.picture), frame.time_s)
+                video.write(video.canvas.draw(frame.picture), frame)
                 if frame.index in key_frames:
                     pictures.append(_jpeg(frame.picture, _KEY_FRAME_SIDE_PIXELS))
         return copy.read_bytes(), pictures

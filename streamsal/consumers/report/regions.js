@@ -66,15 +66,15 @@ function addDrawnRows(region) {
     }));
     draw();
   };
-  const time = (place, ariaLabel) => make("input", {
+  const time = (place, ariaLabel, ifEmpty) => make("input", {
     type: "number", min: 0, step: "any", value: box[place], ariaLabel,
-    oninput: (event) => { box[place] = Math.max(0, event.target.valueAsNumber || 0); update(); },
+    oninput: (event) => { box[place] = event.target.value ? Math.max(0, event.target.valueAsNumber) : ifEmpty; update(); },
   });
   const onchange = (event) => { event.target.value = region.name = unusedName(event.target.value, region); update(); };
   const onclick = () => { drawn.splice(drawn.indexOf(region), 1); body.remove(); draw(); };
   const editors = {
     name: make("input", { value: region.name, ariaLabel: "Name", onchange }),
-    from: time(4, "From"), to: time(5, "To"), remove: make("button", { onclick }, "Remove"),
+    from: time(4, "From", 0), to: time(5, "To", Infinity), remove: make("button", { onclick }, "Remove"),
   };
   const rows = drawnRows(region);
   body.append(...rows.map((row, i) => tableRow(row, rows[0], i ? {} : editors)));
@@ -129,7 +129,7 @@ function save(download, text) {
 function boxRows(version) {
   return [...version.regions, ...drawn].flatMap(({ name, boxes }) => boxes.map(([left, top, right, bottom, ...times]) => {
     const pixels = [left, top, right - left, bottom - top].map((v, i) => +(v * (i % 2 ? version.height : version.width)).toFixed(1));
-    return [name, ...pixels, ...(version.is_photo ? [null, null] : times), versions.length > 1 ? version.label : null];
+    return [name, ...pixels, ...(version.is_photo ? [null, null] : times.map(rounded)), versions.length > 1 ? version.label : null];
   }));
 }
 

@@ -48,7 +48,10 @@ def read_results(out: storage.Location, source: str | None = None) -> Iterator[S
         parts = list_parts(out)
     except OSError as error:
         raise StreamsalError(f"{out}: cannot be read: {storage.reason(error)}") from error
-    stretches = [each for part in parts for each in _stretches(part) if source in (None, each.source)]
+    names = {source, storage.absolute(source) if source and "://" not in source else source}
+    stretches = [each for part in parts for each in _stretches(part) if source is None or each.source in names]
+    if source is not None and not stretches:
+        raise StreamsalError(f"{out}: the run has no maps of {'that address' if '@' in source else source}")
     return _results(sorted(stretches, key=lambda stretch: stretch[:5]), _model_version(out))
 
 

@@ -13,12 +13,15 @@ from streamsal.tables.table import Table
 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6}
 _TIMES = [f"{name}_{unit}" for name in ("start", "duration", "end", "time") for unit in _PER_SECOND]
+_SAYS = {"start": "when", "time": "when", "duration": "until", "end": "until"}
 _KEYS = ("stimulus", "observer", "trial")
 ROLES = ("x", "y", *_KEYS, *_TIMES)
 
 
 def read_plain(path: Path, reading: Reading) -> Export:
-    names = {role: reading.columns.get(role, role) for role in ROLES}
+    # A column that the user names puts aside those that would say the same under our own names.
+    named = {_SAYS.get(role.partition("_")[0]) for role in reading.columns} - {None}
+    names = {role: role for role in ROLES if _SAYS.get(role.partition("_")[0]) not in named} | dict(reading.columns)
     is_empty = path.is_file() and not path.stat().st_size  # which the table's reader reports
     if not is_empty and not reading.columns and not any(has_columns(path, [axis], GazeError) for axis in "xy"):
         raise GazeError(
@@ -32,7 +35,7 @@ def read_plain(path: Path, reading: Reading) -> Export:
         start_s, time_s = time_s, None
     if start_s is None and time_s is not None:
         start_s = time_s
-        table.refuse(np.isnan(time_s), _time_column(table, names, "time") or "", "but a sample needs a time")
+        table.refuse(np.isnan(time_s), (_time_column(table, names, "time") or [""])[0], "but a sample needs a time")
     elif start_s is None:  # enough for photos
         if unitless := [name for name in ("start", "time", "timestamp") if name in table]:
             raise GazeError(
@@ -71,12 +74,12 @@ def read_plain(path: Path, reading: Reading) -> Export:
     return export
 
 
-def _time_column(table: Table, names: dict[str, str], quantity: str) -> str | None:
-    return next((names[f"{quantity}_{unit}"] for unit in _PER_SECOND if names[f"{quantity}_{unit}"] in table), None)
+def _time_column(table: Table, names: dict[str, str], quantity: str) -> tuple[str, float] | None:
+    """The column, and how many of its units make a second."""
+    columns = ((names.get(f"{quantity}_{unit}", ""), per_second) for unit, per_second in _PER_SECOND.items())
+    return next((found for found in columns if found[0] in table), None)
 
 
 def _seconds(table: Table, names: dict[str, str], quantity: str) -> Doubles | None:
-    for unit, per_second in _PER_SECOND.items():
-        if (column := names[f"{quantity}_{unit}"]) in table:
-            return table.numbers(column, allow_empty=True) / per_second
-    return None
+    found = _time_column(table, names, quantity)
+    return None if found is None else table.numbers(found[0], allow_empty=True) / found[1]

@@ -27,6 +27,10 @@ class Address:
         scheme, _, rest = text.strip().partition("://")
         if scheme.lower() not in SCHEMES:
             raise VideoError(f"a camera's address must start with one of {', '.join(f'{s}://' for s in SCHEMES)}")
+        if re.search(
+            rf"[\r\n]|({'|'.join(SCHEMES)})://", rest, re.IGNORECASE
+        ):  # the first would be sent the others' logins
+            raise VideoError("a camera's address holds a second one; give each as a source of its own")
         login, _, location = rest.rpartition("@")
         if re.match(r"[^:@]*[/?]", login):  # no login: the @ belongs to the path
             login, location = "", rest

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from streamsal import storage
 from streamsal.errors import VideoError
+from streamsal.tables.reading import open_text
 from streamsal.video.camera.address import Address
 from streamsal.video.camera.mask import Mask, checked_mask
 from streamsal.video.container import open_video, video_stream
@@ -17,7 +18,7 @@ from streamsal.video.reader import is_photo
 PASSWORD_VARIABLE = "STREAMSAL_CAMERA_PASSWORD"
 MAX_CAMERAS = 64
 _MAX_NAME_LENGTH = 200
-_MAX_PASSWORD_BYTES = 1024
+_MAX_PASSWORD_LENGTH = 1024
 
 
 @dataclass(frozen=True)
@@ -79,12 +80,14 @@ def _checked(camera: Camera) -> Source:
     if "://" in text and not storage.is_remote(text):
         address = Address.parse(text)
         origin, name = _with_password(address, camera), address.shown
-    elif re.search("[@?]", text) and not os.path.lexists(text):  # not echoed, as it may hold a password
+    elif re.search("[@?=]", text) and not os.path.lexists(text):  # not echoed, as it may hold a password
         raise VideoError("a source is no file, and no address of the form rtsp://USER:PASSWORD@HOST/PATH")
     elif _is_webcam(text):
         origin, name = Webcam(text), f"webcam {text}" if text.isdecimal() else text
     else:
         name = storage.absolute(text)
+        if is_photo(name) or Path(name).is_dir() or Path(name).suffix.lower() in (".txt", ".csv"):
+            raise VideoError(f"{name}: not a camera or a video; give each of those as a source of its own")
         with open_video(name) as container:
             video_stream(name, container)
         origin = PlayedFile(name, camera.loop)
@@ -106,7 +109,7 @@ def _with_password(address: Address, camera: Camera) -> Address:
         return address
     password = _read_password(camera.password_file) if camera.password_file else camera.password
     if address.user is None:
-        if camera.password is not None:
+        if password is not None:
             raise VideoError(f"{address.shown}: a password needs a user, as in {address.scheme}://USER@HOST/PATH")
         return address
     if password is None:
@@ -116,14 +119,9 @@ def _with_password(address: Address, camera: Camera) -> Address:
 
 
 def _read_password(path: PathName) -> str:
-    try:
-        with Path(path).open("rb") as file:
-            data = file.read(_MAX_PASSWORD_BYTES + 1)
-    except OSError as error:
-        raise VideoError(f"{path}: the password file cannot be read: {storage.reason(error)}") from error
-    is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # what PowerShell's > writes
-    text = data.decode("utf-16", "replace") if is_utf16 else data.decode("utf-8-sig", "surrogateescape")
+    with open_text(Path(path), VideoError) as file:
+        text = file.read(_MAX_PASSWORD_LENGTH + 1)
     password = text.strip("\r\n")
-    if not password or len(data) > _MAX_PASSWORD_BYTES or re.search("[\r\n\0]", password):
-        raise VideoError(f"{path}: a password file must hold the password alone, on one line")
+    if not password or len(text) > _MAX_PASSWORD_LENGTH or re.search("[\r\n\0\ufffd]", password):
+        raise VideoError(f"{path}: a password file must hold the password alone, on one line, in UTF-8")
     return password
