@@ -16,7 +16,7 @@ import numpy as np
 import streamsal
 from benchmarks.held_out import held_out, parser
 from benchmarks.reframe_gaze import gaze_inside, size_of
-from streamsal.threads import thread_budget
+from streamsal.video.encoders import encoder_threads
 
 CLIPS = ["Kimono", "Couple", "FourPeople", "ChinaSpeed", "BasketballDrill", "RaceHorsesD"]  # 1080p down to 240p
 
@@ -29,7 +29,7 @@ def floor(source, out, crops, preset):
         stream.codec_context.thread_type = "AUTO"
         target = writing.add_stream("libx264", stream.average_rate, {"preset": preset, "crf": "20"})
         context = target.codec_context
-        context.width, context.height, context.thread_type, context.thread_count = *size, "AUTO", thread_budget()
+        context.width, context.height, context.thread_type, context.thread_count = *size, "AUTO", encoder_threads()
         graph = av.filter.Graph()
         crop = graph.add("crop", "{}:{}:{}:{}".format(*size, x, y))
         graph.link_nodes(graph.add_buffer(template=stream), crop, graph.add("buffersink")).configure()

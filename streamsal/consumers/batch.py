@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from streamsal import storage
 from streamsal.errors import OutputError, StreamsalError, VideoError
+from streamsal.threads import one_blas_thread
 from streamsal.video.inputs import PathName, find_sources
 from streamsal.video.reader import is_photo
 
@@ -82,6 +83,7 @@ class Batch:
                     raise OutputError(f"{path}: exists already; choose another name, or pass {ways}")
         self.sources = undone
 
+    @one_blas_thread
     def each(self, job: Callable[[str], Done]) -> list[Done]:
         """A bad file does not stop the others. The error comes at the end."""
         done, failures = [], []

@@ -14,6 +14,7 @@ from streamsal.model.learnt import LearntModel, kind_of
 from streamsal.model.observer import Appearance, Observation, Observer
 from streamsal.model.recipe import Recipe
 from streamsal.model.scoring import FrameScorer, odds, places
+from streamsal.threads import one_blas_thread
 from streamsal.video.frame import Frame
 
 _BLANK_DETAIL, _CLEAR_DETAIL = 3.0, 9.0
@@ -34,6 +35,7 @@ class LearntPredictor:
         self._scorer: tuple[Appearance, LearntModel, Scorer] | None = None
         self._smoothed: tuple[float, Floats] | None = None
 
+    @one_blas_thread
     def __call__(self, frame: Frame) -> Floats:
         earlier, seen = self.observation, self._observer(frame)
         self.observation, density = seen, self.density_of(seen, frame.time_s)

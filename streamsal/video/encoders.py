@@ -1,6 +1,7 @@
 """The encoders that a user can choose, and their settings."""
 
 from streamsal.errors import StreamsalError
+from streamsal.threads import thread_budget
 
 CODECS = {"h264": "libx264", "hevc": "libx265"}
 PRESETS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")
@@ -21,3 +22,8 @@ def encoder_settings(codec: str, preset: str, crf: float | None) -> tuple[str, d
     if name == "h264":
         return CODECS[name], options | {"aq-mode": "1"}
     return CODECS[name], options | {"x265-params": "log-level=error:aq-mode=2:aq-strength=1"}
+
+
+def encoder_threads() -> int:
+    """As x264 itself would choose for so many cores: its threads often wait for each other."""
+    return thread_budget() * 3 // 2

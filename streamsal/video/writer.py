@@ -15,11 +15,11 @@ from av.container import OutputContainer
 
 from streamsal import storage
 from streamsal.errors import OutputError, VideoError
-from streamsal.threads import thread_budget
 from streamsal.video.canvas import Canvas, Colour
 from streamsal.video.clock import FrameClock
 from streamsal.video.container import open_video, video_stream
 from streamsal.video.decoded import DecodedPicture, Display, pixel_aspect
+from streamsal.video.encoders import encoder_threads
 from streamsal.video.frame import Frame
 from streamsal.video.hdr import brightness_of, with_brightness
 from streamsal.video.tracks import Tracks
@@ -134,7 +134,7 @@ def write_video(
         assert isinstance(stream, av.VideoStream)
         context = stream.codec_context
         context.pix_fmt, context.time_base, stream.time_base = canvas.pixel_format, TICK_S, TICK_S
-        context.thread_count, context.thread_type = thread_budget(), "AUTO"
+        context.thread_count, context.thread_type = encoder_threads(), "AUTO"
         opening.colour.tag(context)
         if context.codec.canonical_name == "hevc":
             context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default

@@ -1,16 +1,18 @@
 """What every model promises, learnt or not."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import streamsal
 from streamsal.model.base import with_maps
 from streamsal.model.baselines import BASELINES
 from streamsal.model.file import SHIPPED_FOLDER
 from streamsal.video.frame import ArrayPicture, Frame
-from tests.clips import TARGET, peak, scene, swaying
+from tests.clips import TARGET, peak, scene, swaying, write_clip
 
 SHIPPED = sorted(path.stem for path in SHIPPED_FOLDER.glob("*.npz"))
 
@@ -85,3 +87,11 @@ def test_a_source_may_stall_restart_and_change_its_size(model):
     predictor = model.predictor()
     for time_s, size in [(0, (320, 180)), (0, (320, 180)), (0.1, (120, 160)), (900, (120, 160)), (0, (120, 160))]:
         assert predictor(Frame(0, time_s, ArrayPicture(scene(size)))).sum() == pytest.approx(1, abs=1e-4)
+
+
+def test_predicting_leaves_the_callers_blas_threads_as_they_were(tmp_path):
+    clip = write_clip(tmp_path / "a.mp4", swaying(8))
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(3) as pool:
+        before = {each["filepath"]: each["num_threads"] for each in threadpool_info()}
+        list(pool.map(lambda _: list(streamsal.predict(clip, "classic")), range(3)))
+        assert before.items() <= {each["filepath"]: each["num_threads"] for each in threadpool_info()}.items()

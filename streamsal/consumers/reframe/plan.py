@@ -82,6 +82,7 @@ def _pan(seen: Survey, take: Shot, axis: int, low: int, spare: int, extent: int)
     """The crop's near edge in each frame, between `low` and `low + spare` pixels."""
     intervals = 2 * math.ceil(spare / (STOP_SPACING * extent) / 2)  # even, so that one stop is the centre
     stops = np.linspace(low, low + spare, min(intervals, _MAX_STOPS) + 1)
+    stops = np.clip(2 * np.rint(stops / 2), low, low + spare)  # at rest on an odd pixel, colour would be resampled
     spans = seen.spans_of(take)
     profiles = seen.maps[spans].sum(axis=1 + axis)
     cell_edges = np.linspace(0, seen.size[axis], profiles.shape[1] + 1)

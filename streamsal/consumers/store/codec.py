@@ -10,15 +10,16 @@ import numpy as np
 import pyarrow as pa
 
 from streamsal.arrays import Floats
+from streamsal.threads import one_blas_thread
 
 _MAX_ERROR_OF_PEAK = 0.0045
 _STEPS = [0.008 * 0.75**attempt for attempt in range(8)]  # tried in turn, until the error is small enough
 _LEAST_SHARE_OF_PEAK = 1e-9
 _HEADER = struct.Struct("<HHff")  # rows, columns, step, the least value as a share of the peak
-_SINGLE_THREAD_PRODUCTS = 2**18
 _ZSTD = pa.Codec("zstd", 1)
 
 
+@one_blas_thread
 def encode_map(density: Floats) -> bytes:
     """Encode a (rows, columns) density so that it comes back within 0.5% of its peak."""
     rows, columns = density.shape
@@ -27,7 +28,7 @@ def encode_map(density: Floats) -> bytes:
         raise ValueError("a map must be finite, and not all zero")
     floor = max(float(density.min()) / peak, _LEAST_SHARE_OF_PEAK)
     root = np.sqrt(np.maximum(density / peak, floor), dtype=np.float32)
-    spectrum = _product(_product(_cosines(rows), root), _cosines(columns).T)
+    spectrum = _cosines(rows) @ root @ _cosines(columns).T
     for step in _STEPS:
         levels = np.rint(spectrum / step)
         if np.abs(_density(levels, step, floor) - density).max() <= _MAX_ERROR_OF_PEAK * peak:
@@ -41,6 +42,7 @@ def encode_map(density: Floats) -> bytes:
     return _HEADER.pack(rows, columns, step, floor) + _ZSTD.compress(planes, asbytes=True)
 
 
+@one_blas_thread
 def decode_map(data: bytes) -> Floats:
     rows, columns, step, floor = _HEADER.unpack_from(data)
     planes = np.frombuffer(_ZSTD.decompress(data[_HEADER.size :], 4 * rows * columns), np.uint8).reshape(4, -1)
@@ -51,15 +53,9 @@ def decode_map(data: bytes) -> Floats:
 
 
 def _density(levels: Floats, step: float, floor: float) -> Floats:
-    root = _product(_product(_cosines(levels.shape[0]).T, levels), _cosines(levels.shape[1]))
+    root = _cosines(levels.shape[0]).T @ levels @ _cosines(levels.shape[1])
     density = np.square(np.maximum(root, floor**0.5 / step, out=root), out=root)
     return np.divide(density, density.sum(), out=density)
-
-
-def _product(left: Floats, right: Floats) -> Floats:
-    """In strips too small for BLAS to wake its threads, which would cost many times the product itself."""
-    strip = max(1, _SINGLE_THREAD_PRODUCTS // right.size)
-    return np.concatenate([left[top : top + strip] @ right for top in range(0, len(left), strip)])
 
 
 @lru_cache(maxsize=256)

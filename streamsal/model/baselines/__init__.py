@@ -12,6 +12,7 @@ from streamsal.model.baselines.gbvs import gbvs
 from streamsal.model.baselines.itti import MovingItti, itti
 from streamsal.model.baselines.spectral import Pqft, image_signature, spectral_residual
 from streamsal.model.grid import as_density
+from streamsal.threads import one_blas_thread
 from streamsal.video.frame import Frame
 
 Saliency = Callable[[Frame], Floats]
@@ -41,6 +42,7 @@ class Baseline:
     def predictor(self) -> Predictor:
         saliency = _Restarting(self.method) if isinstance(self.method, type) else self.method
 
+        @one_blas_thread
         def predict(frame: Frame) -> Floats:
             raw = saliency(frame)
             return as_density(cv2.GaussianBlur(raw, (0, 0), self.blur_cells) if self.blur_cells else raw)
