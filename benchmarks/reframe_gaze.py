@@ -28,6 +28,15 @@ def gaze_inside(clip, size, times_s, crops):
     return float(np.mean(shares))
 
 
+def best_still_crop(clip, size, times_s, width):
+    """The share inside the one crop that, with hindsight, holds most of the recorded gaze."""
+    lefts, shares = np.arange(size[0] - width + 1), []
+    for time_s in times_s:
+        if len(across := np.sort(clip.fixations.at(time_s).x * size[0])):
+            shares.append((across.searchsorted(lefts + width) - across.searchsorted(lefts)) / len(across))
+    return float(np.mean(shares, axis=0).max())
+
+
 def calmness(times_s, crops):
     """The highest speed in crop widths a second, the least time between turns, jumps, and the share of time held.
 
@@ -60,13 +69,12 @@ def main():
         ours, centred = (gaze_inside(clip, size, path.times_s, crops) for crops in (path.crops, centre))
         speed, between_turns_s, jumps, held = calmness(path.times_s, path.crops)
         fastest, least_s = max(fastest, speed), min(least_s, between_turns_s)
-        rows.append((clip, [ours, centred, held]))
+        rows.append((clip, [ours, centred, best_still_crop(clip, size, path.times_s, width), held]))
         print(f"{clip.name:24} {ours:6.1%} {centred:6.1%} {held:5.0%} {speed:5.2f}  {jumps or ''}", flush=True)
     for name, figures in groups(rows):
         print(
-            "{}: {:.1%} of gaze inside (target 73%); centre crop {:.1%}; held still {:.0%} of the time".format(
-                name, *np.mean(figures, axis=0)
-            )
+            "{}: {:.1%} of gaze inside (target 73%); centre crop {:.1%}; best still crop {:.1%};"
+            " held still {:.0%} of the time".format(name, *np.mean(figures, axis=0))
         )
     print(f"fastest pan {fastest:.2f} crop widths a second (limit 0.5); closest turns {least_s:.1f} s (limit 2)")
 

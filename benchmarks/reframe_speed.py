@@ -1,4 +1,4 @@
-"""The time to reframe, against decoding, cropping and encoding alone with the same settings. About three minutes.
+"""The time to reframe, against decoding, cropping and encoding alone with the same settings. About four minutes.
 
 With --pyautoflip PYTHON, an interpreter that has that package, it is timed and scored on the same clips.
 """
@@ -17,8 +17,6 @@ import streamsal
 from benchmarks.held_out import held_out, parser
 from benchmarks.reframe_gaze import gaze_inside, size_of
 from streamsal.video.encoders import encoder_threads
-
-CLIPS = ["Kimono", "Couple", "FourPeople", "ChinaSpeed", "BasketballDrill", "RaceHorsesD"]  # 1080p down to 240p
 
 
 def floor(source, out, crops, preset):
@@ -48,20 +46,21 @@ def timed(job, *arguments, **options):
 
 
 def peer(python, clip, times_s, scratch):
-    """Its wall and CPU seconds, its share of gaze, and the width of its crops over that of a 9:16 one."""
+    """Its wall and CPU seconds, its share of gaze, its crops' width over a 9:16 one's, and its share at that width."""
     script, result = Path(__file__).with_name("run_pyautoflip.py"), Path(scratch, "peer.json")
-    subprocess.run([python, script, clip.path, Path(scratch, "peer.mp4"), result], check=True)
+    subprocess.run([python, script, clip.path, Path(scratch, "peer.mp4"), result], check=True, capture_output=True)
     found, size = json.loads(result.read_text()), size_of(clip)
     crops = np.array(found["crops"])[: len(times_s)] * (size * 2)
-    share = gaze_inside(clip, size, times_s[: len(crops)], crops)
-    return [found["wall_s"], found["cpu_s"], share, crops[:, 2].mean() / (size[1] * 9 / 16)]
+    narrow, width = crops.copy(), size[1] * 9 / 16
+    narrow[:, 0], narrow[:, 2] = crops[:, 0] + (crops[:, 2] - width) / 2, width
+    share, narrow_share = (gaze_inside(clip, size, times_s[: len(crops)], each) for each in (crops, narrow))
+    return [found["wall_s"], found["cpu_s"], share, crops[:, 2].mean() / width, narrow_share]
 
 
 def main():
     options = parser(__doc__)
     options.add_argument("--preset", default="medium")
     options.add_argument("--pyautoflip", metavar="PYTHON")
-    options.set_defaults(clips=CLIPS)
     arguments, ours, floors, peers = options.parse_args(), [], [], []
     for clip, model in held_out(arguments):
         list(islice(streamsal.predict(clip.path, model), 2))  # loading is paid once a process, not once a clip
@@ -87,9 +86,10 @@ def main():
     )
     if peers:
         wall, cpu = np.sum(peers, axis=0)[:2] / np.sum(ours, axis=0)[:2]
-        share, width = np.mean(peers, axis=0)[2:]
+        share, width, narrow_share = np.mean(peers, axis=0)[2:]
         print(
-            f"pyautoflip: {wall:.2f}x our time ({cpu:.2f}x by CPU time); gaze inside {share:.1%}, {width:.2f}x as wide"
+            f"pyautoflip: {wall:.2f}x our time ({cpu:.2f}x by CPU time); gaze inside {share:.1%}, {width:.2f}x as wide;"
+            f" {narrow_share:.1%} in the middle 9:16 of its crops"
         )
 
 
