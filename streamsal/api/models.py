@@ -28,7 +28,7 @@ def load_model(model: ModelName = "default") -> Model:
             return open_model(fetch_model(model), model)
     if not storage.is_remote(model) and not storage.exists(model):
         names = ", ".join([*RECIPES, *BASELINES])
-        raise ModelError(f"{model}: no such model file; registered ones start with models:/, and shipped are {names}")
+        raise ModelError(f"{model}: no such model file; the shipped models are {names}; or write models:/NAME@ALIAS")
     return open_model(model)
 
 
