@@ -84,6 +84,8 @@ def main():
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--model", default="default")
     arguments = parser.parse_args()
+    if not shutil.which("mediamtx"):
+        parser.error("mediamtx is not installed")
     port, stop, samples = free_port(), threading.Event(), []
     with tempfile.TemporaryDirectory() as scratch, MjpegCamera(fps=FPS, hang_up_after=20 * FPS) as camera:
         clip = write_clip(Path(scratch, "camera.mp4"), swaying(16, FPS), FPS, options=camera_encoding(FPS))

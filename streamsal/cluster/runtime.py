@@ -17,6 +17,9 @@ from streamsal.threads import usable_cores
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ.setdefault("RAY_AUTH_MODE", "token")
 
+import signal
+import threading
+
 import ray
 from ray._private import ray_constants, services
 from ray._private.node import Node
@@ -41,11 +44,14 @@ def ray_session(address: str | None = None, cpus: int | None = None) -> Iterator
         stack.enter_context(
             patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False)
         )
+        on_sigterm = signal.getsignal(signal.SIGTERM)
         if address := cluster_address(address):
             stack.callback(ray.shutdown)
             _join(address)
         else:
             _start_embedded(cpus or usable_cores(), stack)
+        if callable(on_sigterm) and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler prints what looks like a crash
         yield
 
 

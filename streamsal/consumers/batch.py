@@ -11,7 +11,8 @@ from typing import TypeVar
 from streamsal import storage
 from streamsal.errors import OutputError, StreamsalError, VideoError
 from streamsal.threads import one_blas_thread
-from streamsal.video.inputs import PathName, find_sources
+from streamsal.video.container import reading
+from streamsal.video.inputs import PathName, find_files
 from streamsal.video.reader import is_photo
 
 Done = TypeVar("Done")
@@ -22,10 +23,15 @@ _log = logging.getLogger(__name__)
 class Batch:
     def __init__(self, location: PathName, photos: bool = False) -> None:
         self._root = Path(storage.absolute(location))
-        self.is_folder = self._root.is_dir()
+        with reading(os.fspath(location)):
+            self.is_folder = self._root.is_dir()
+        self._unlisted: list[StreamsalError] = []
+        files = find_files(location, lambda folder, cause: self._unlisted.append(VideoError(f"{folder}: {cause}")))
         earlier_outputs = re.compile(rf"{re.escape(str(self._root / self._root.name))}\.(\d+x\d+|crop|encoded|report)/")
-        found = (source for source in find_sources(location) if not earlier_outputs.match(source))  # after a job on "."
+        found = (file.location for file in files if not earlier_outputs.match(file.location))  # of a job on "."
         self.sources = [source for source in found if photos or not is_photo(source)]
+        if self._unlisted and not self.sources:
+            raise self._unlisted[0]
         if not self.sources:
             raise VideoError(
                 f"{location}: {'the folder holds no videos' if self.is_folder else 'a photo, not a video'}"
@@ -41,7 +47,9 @@ class Batch:
         if storage.is_remote(place):
             raise OutputError(f"{place}: must be a local path")
         into_folder, place = os.fspath(place).endswith(("/", os.sep)), Path(place)
-        if not (self.is_folder or into_folder or place.is_dir()):
+        with storage.writing(place):
+            into_folder |= place.is_dir()
+        if not (self.is_folder or into_folder):
             if place.suffix.lower() != suffix:
                 raise OutputError(f"{place}: the name must end in {suffix}, or in / for a folder")
             return {self.sources[0]: place}
@@ -66,17 +74,22 @@ class Batch:
         """
         if overwrite and resume:
             raise StreamsalError("give --overwrite or --resume, not both")
-        read = {_identity(name) for name in (*self.sources, *other_inputs) if Path(name).exists()}
+        if resume:  # where the outputs lie inside the inputs' folder, they were found as sources
+            made = {storage.absolute(path): source for places in outputs for source, path in places.items()}
+            self.sources = [source for source in self.sources if made.get(source, source) == source]
+        read = {_identity(name) for name in (*self.sources, *other_inputs) if os.path.exists(name)}  # noqa: PTH110
         written, undone = set(), []
         for source in self.sources:
             paths = [places[source] for places in outputs if places]
-            is_done = resume and all(path.exists() for path in paths)
+            with storage.writing(paths[0]):
+                existing = [path for path in paths if path.exists()]
+            is_done = resume and existing == paths
             undone += [] if is_done else [source]
             for path in paths:
                 if path.resolve() in written:
                     raise OutputError(f"{path}: named for two outputs")
                 written.add(path.resolve())
-                if path.exists() and _identity(path) in read:
+                if path in existing and _identity(path) in read:
                     raise OutputError(f"{path}: is an input, and is never replaced; choose another name")
                 if os.path.lexists(path) and not (overwrite or is_done):
                     ways = "--resume or --overwrite" if self.is_folder and not resume else "--overwrite"
@@ -86,7 +99,9 @@ class Batch:
     @one_blas_thread
     def each(self, job: Callable[[str], Done]) -> list[Done]:
         """A bad file does not stop the others. The error comes at the end."""
-        done, failures = [], []
+        done, failures = [], list(self._unlisted)
+        for error in failures:
+            _log.warning("%s", error)
         for source in self.sources:
             try:
                 done.append(job(source))
@@ -96,9 +111,8 @@ class Batch:
                 _log.warning("%s", error)
                 failures.append(error)
         if failures:
-            raise StreamsalError(
-                f"{self._root}: {len(failures)} of {len(self.sources)} files failed. The first: {failures[0]}"
-            ) from failures[0]
+            count = f"{len(failures)} of {len(done) + len(failures)}"
+            raise StreamsalError(f"{self._root}: {count} files failed. The first: {failures[0]}") from failures[0]
         return done
 
 

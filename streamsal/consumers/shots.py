@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from streamsal.arrays import Floats, Pixels
-from streamsal.features.cuts import CutDetector
+from streamsal.features.cuts import MAX_REPEATS, CutDetector
 
 THUMBNAIL_SIZE = (64, 36)
 
@@ -18,7 +18,8 @@ _FLASH_S = 0.35  # if the picture comes back within this time, it never left
 _SAME_CORRELATION, _UNRELATED_CORRELATION = 0.8, 0.45
 _MOVED_CORRELATION, _SAME_TONES = 0.12, 0.2  # fast motion moves the layout, but hardly the histogram
 _STILL_CHANGE, _SLIDE_CHANGE = 0.3, 1.0  # mean absolute change of luma
-_HELD_S = 0.9  # a picture shown for this long stood still, though it is a single frame
+_STILL_S = 0.3  # longer than a frame is repeated to fill a higher rate
+_OTHER_TONES, _SLIDE_MIN_GROUND = 0.35, 0.6
 _SLIDE_MAX_CORRELATION, _SLIDE_MAX_KEPT = 0.7, 0.6
 _STEP_S = 0.1
 _REACHES = (3, 6, 10)  # in steps, to each side: transitions of up to about 2 s
@@ -53,10 +54,14 @@ class _Look:
     def change(self, other: "_Look") -> float:
         return cv2.norm(self.thumbnail, other.thumbnail, cv2.NORM_L1) / self.thumbnail.size
 
+    def tone_distance(self, other: "_Look") -> float:
+        """Between the histograms, as a share of the contrast."""
+        distance = cv2.norm(np.sort(self.thumbnail, None), np.sort(other.thumbnail, None), cv2.NORM_L1)
+        return distance / self.thumbnail.size / (self.contrast + 1e-3)
+
     def resembles(self, other: "_Look", least_correlation: float = _SAME_CORRELATION) -> bool:
         """Whether both may be of one shot, a moment apart."""
-        tones = cv2.norm(np.sort(self.thumbnail, None), np.sort(other.thumbnail, None), cv2.NORM_L1)
-        has_same_tones = tones < _SAME_TONES * self.contrast * self.thumbnail.size
+        has_same_tones = self.tone_distance(other) < _SAME_TONES
         return self.correlation(other) > (_MOVED_CORRELATION if has_same_tones else least_correlation)
 
 
@@ -88,7 +93,7 @@ class ShotFinder:
         self._count = 0
         self._shown: _Look | None = None  # the last picture that was not blank
         self._before_washout: _Look | None = None
-        self._last_change = np.inf
+        self._last_change, self._changed_s = np.inf, -np.inf
         self._doubts: deque[_Doubt] = deque()
         self._steps: deque[_Look] = deque(maxlen=2 * max(_REACHES) + 1)  # the faintest picture of each step
         self._step_start_s = -np.inf
@@ -106,6 +111,7 @@ class ShotFinder:
             return jumped, contrast
         before, self._shown = self._shown, look
         if before is None:
+            self._changed_s = time_s
             return True, contrast
         after_blank, motion = look.index > before.index + 1, self._last_change
         turned = self._slide_turned(before, look)
@@ -116,7 +122,7 @@ class ShotFinder:
             self._starts[(before.index + look.index + 1) // 2] = "fade"
         elif returned or (after_blank and before.resembles(look)):
             self._flashes.append(look.index)
-        elif turned or (jumped and before.index > 0):  # at first, any fast motion looks like a cut
+        elif turned or (jumped and before.index > MAX_REPEATS):  # the first motion, if fast, looks like a cut
             self._doubts.append(_Doubt(before, look, motion))
         return jumped, contrast
 
@@ -138,11 +144,14 @@ class ShotFinder:
 
     def _slide_turned(self, before: _Look, look: _Look) -> bool:
         """Slides on one ground differ by little, but nothing else moves. A new line leaves the others as they were."""
-        was_still = self._last_change < _STILL_CHANGE or look.time_s - before.time_s > _HELD_S
-        self._last_change = before.change(look)
+        was_still, self._last_change = look.time_s - self._changed_s > _STILL_S, before.change(look)
+        if self._last_change > _STILL_CHANGE:
+            self._changed_s = look.time_s
         if not (was_still and self._last_change > _SLIDE_CHANGE):
             return False
         correlation = before.correlation(look)
+        if np.mean(cv2.absdiff(before.thumbnail, look.thumbnail) <= 2) < _SLIDE_MIN_GROUND:  # a photo, or a time-lapse
+            return correlation < _UNRELATED_CORRELATION and before.tone_distance(look) > _OTHER_TONES
         return correlation < _SLIDE_MAX_CORRELATION and correlation * look.contrast < _SLIDE_MAX_KEPT * before.contrast
 
     def _settle_doubts(self, look: _Look) -> None:

@@ -75,7 +75,9 @@ class Table:
     def numbers(self, column: str, allow_empty: bool = False) -> Doubles:
         """Finite numbers. With `allow_empty`, an empty cell or a mark such as `NaN` gives NaN."""
         cells = self.columns[column]
-        for mark in self._doubtful_marks:
+        # Decimals are written in every cell or with varying lengths, but a thousands point only from 1000 up.
+        is_mixed = self.separator == "\t" and np.strings.isdecimal(cells).any() and not self._has_decimal_point
+        for mark in [*self._doubtful_marks, *(["."] if is_mixed else [])]:
             doubtful = np.strings.find(cells, mark) >= 0
             doubtful[doubtful] = [bool(_MAYBE_THOUSANDS.fullmatch(cell)) for cell in cells[doubtful]]
             self.refuse(doubtful, column, f"where '{mark}' may mark decimals or thousands; save it without grouping")
@@ -121,8 +123,12 @@ class Table:
         if self.whole:
             return self.whole._doubtful_marks
         if self._has_decimal(","):
-            return [".", ","] if self._has_decimal(".") else ["."]
-        return [".", ","] if self.separator == ";" and not self._has_decimal(".") else [","]
+            return [".", ","] if self._has_decimal_point else ["."]
+        return [".", ","] if self.separator == ";" and not self._has_decimal_point else [","]
+
+    @cached_property
+    def _has_decimal_point(self) -> bool:
+        return self.whole._has_decimal_point if self.whole else self._has_decimal(".")
 
     def _has_decimal(self, mark: str) -> bool:
         marked = (cell for cells in self.columns.values() for cell in cells[np.strings.find(cells, mark) >= 0])

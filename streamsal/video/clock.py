@@ -49,8 +49,9 @@ class FrameClock:
     def length_s(self, index: int, pts: int | None, duration: int | None) -> float:
         """An MP4 states lengths in decoding order, so that of its last frame shows only in where the track ends."""
         count, end = self._stated
-        to_end = end - pts if index == count - 1 and pts is not None else 0
-        return max(duration or 0, to_end, 0) * self._tick_s or self.step_s
+        if count and pts is not None and end > pts:
+            duration = end - pts if index == count - 1 else min(duration or 0, end - pts)
+        return max(duration or 0, 0) * self._tick_s or self.step_s
 
     def time_s(self, frame: av.VideoFrame) -> float:
         ticks = self._slots.popleft() if self._slots else frame.pts

@@ -54,7 +54,7 @@ def _duration_s(source: str) -> float:
         with suppress(av.FFmpegError):  # a damaged video lasts as long as it can be read
             for packet in container.demux(stream):
                 if packet.size and not packet.is_discard:
-                    count, total_s = count + 1, total_s + ((packet.duration or 0) * tick_s or clock.step_s)
+                    count, total_s = count + 1, total_s + clock.length_s(-1, packet.pts, packet.duration)
                     if packet.pts is not None:
                         first, last = min(first, packet.pts), max(last, (packet.pts, packet.duration or 0))
         stamped_s = (last[0] - first) * tick_s + clock.length_s(count - 1, *last)

@@ -26,7 +26,7 @@ def read_photo(source: str, file: BinaryIO) -> Frame:
         pixels = np.asarray(_as_rgb(image))
     except Image.UnidentifiedImageError as error:
         raise VideoError(f"{source}: not a photo in a known format ({', '.join(_FORMATS)})") from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, RuntimeError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise VideoError(f"{source}: the photo cannot be read: {error}") from error
     return Frame(0, 0.0, ArrayPicture(pixels), is_photo=True)
 

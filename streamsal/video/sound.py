@@ -25,10 +25,12 @@ class SoundTrack:
         self._last_duration = 0
         codec, rate_hz = stream.codec_context.codec.canonical_name, stream.codec_context.sample_rate
         self._copied = codec in _PLAYS_IN_BROWSERS and (codec != "mp3" or rate_hz >= _MIN_COPIED_MP3_HZ)
+        self.lost_channels = 0 if self._copied else max(stream.codec_context.channels - 8, 0)
         if self._copied:
             self.target = output.add_stream_from_template(stream, opaque=True)
         else:
-            self._layout = _AAC_LAYOUTS.get(stream.codec_context.channels, "7.1")
+            has_bass = any(channel.name == "LFE" for channel in stream.codec_context.layout.channels)
+            self._layout = _AAC_LAYOUTS.get(max(stream.codec_context.channels, 6 * has_bass), "7.1")
             self.target = output.add_stream("aac", rate=_AAC_RATE_HZ, layout=self._layout)
             self.target.codec_context.bit_rate = _AAC_BITS_PER_CHANNEL_S * self.target.codec_context.channels
             self._resampler: tuple[object, av.AudioResampler] | None = None

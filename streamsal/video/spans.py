@@ -22,7 +22,7 @@ from streamsal.video.reader import Decoding
 
 _SEEKABLE_FORMATS = {"mov", "matroska", "avi", "mpegts", "mpeg", "flv", "mxf", "ivf"}
 _SEEK_EARLY_S = (0, 2, 20)  # a seek in a transport stream can land after its target
-_EXTRA_WARM_UP_FRAMES = 3  # a cut is found from three frames, however far apart
+_EXTRA_WARM_UP_FRAMES = 6  # a cut is found from up to six frames, however far apart
 
 
 class SpanError(VideoError):

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
 
-from streamsal.video.clock import as_fraction
+from streamsal.video.chapters import mp4_chapters
 from streamsal.video.sound import SoundTrack
 from streamsal.video.subtitles import TEXT_CODECS, SubtitleTrack
 
@@ -17,22 +16,26 @@ _KEPT_TAGS = ("title", "creation_time")  # and not the place where it was filmed
 class Tracks:
     """Make it before the first packet is written."""
 
-    def __init__(self, source: InputContainer, output: OutputContainer, origin_s: float) -> None:
+    def __init__(self, source: InputContainer, output: OutputContainer, origin_s: float, sound_only: bool) -> None:
         """`origin_s` is the source's timestamp of its first displayed frame."""
+        self._unkept_subtitles = 0
         self._tracks: dict[int, SoundTrack | SubtitleTrack] = {}
         for sound in source.streams.audio:
             if sound.codec_context is not None and sound.codec_context.sample_rate:
                 self._tracks[sound.index] = SoundTrack(sound, output, origin_s)
-        for text in source.streams.subtitles:
+        for text in () if sound_only else source.streams.subtitles:
             if text.codec_context is not None and text.codec_context.codec.canonical_name in TEXT_CODECS:
                 self._tracks[text.index] = SubtitleTrack(text, output, origin_s)
+            else:
+                self._unkept_subtitles += 1
         for index, track in self._tracks.items():
             tags = source.streams[index].metadata
             names = {"language": tags.get("language"), "title": tags.get("title") or tags.get("name")}
             track.target.metadata.update({key: name for key, name in names.items() if name})
             track.target.disposition = source.streams[index].disposition
-        output.metadata.update({key: source.metadata[key] for key in _KEPT_TAGS if key in source.metadata})
-        output.set_chapters([_shifted(chapter, origin_s) for chapter in source.chapters()])
+        if not sound_only:
+            output.metadata.update({key: source.metadata[key] for key in _KEPT_TAGS if key in source.metadata})
+            output.set_chapters(mp4_chapters(source, origin_s))
         self._packets = _readable(source, tuple(self._tracks))
         self._reached_s = -float("inf")
 
@@ -45,10 +48,17 @@ class Tracks:
         for track in self._tracks.values():
             track.finish()
 
-
-def _shifted(chapter: Any, origin_s: float) -> Any:
-    shift = round(origin_s / (as_fraction(chapter["time_base"]) or 1))
-    return {**chapter, "start": max(chapter["start"] - shift, 0), "end": max(chapter["end"] - shift, 0)}
+    def losses(self) -> list[str]:
+        """What the output lacks, once it is finished."""
+        tracks = self._tracks.values()
+        counts = {
+            "subtitle tracks that are not plain text": self._unkept_subtitles,
+            "subtitles that are not UTF-8": sum(
+                each.unreadable_cues for each in tracks if isinstance(each, SubtitleTrack)
+            ),
+            "sound channels past eight": sum(each.lost_channels for each in tracks if isinstance(each, SoundTrack)),
+        }
+        return [f"{what} ({count})" for what, count in counts.items() if count]
 
 
 def _readable(source: InputContainer, indices: tuple[int, ...]) -> Iterator[av.Packet]:

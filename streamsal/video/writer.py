@@ -5,6 +5,7 @@ with write_video(out, source) as video:
         video.write(video.canvas.draw(frame.picture), frame)
 """
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from streamsal.video.encoders import encoder_threads
 from streamsal.video.frame import Frame
 from streamsal.video.hdr import brightness_of, with_brightness
 from streamsal.video.tracks import Tracks
+
+_log = logging.getLogger(__name__)
 
 TICK_S = Fraction(1, 240_000)  # every usual frame rate is a whole number of these, 24000/1001 included
 _MAX_TICKS = 2**31 - 1
@@ -119,15 +122,16 @@ def write_video(
     source: str,
     codec: str = "libx264",
     options: Mapping[str, str] | None = None,
-    keep_depth: bool = False,
+    faithful: bool = False,
     sound: bool = True,
 ) -> Iterator[VideoWriter]:
     """Write frames of `source`, upright and with square pixels, to an MP4 that replaces any at `location`.
 
-    `options` go to the encoder. `keep_depth` writes 10 bits if the source has over 8, which not every browser plays.
+    `options` go to the encoder. A `faithful` video is to stand in for its source, and not only to be looked at. It has
+    subtitles and chapters, and 10 bits if the source has over 8, which not every browser plays.
     """
     opening = Opening.of(source)
-    canvas = Canvas(opening.size, opening.colour, "yuv420p10le" if keep_depth and opening.bits > 8 else "yuv420p")
+    canvas = Canvas(opening.size, opening.colour, "yuv420p10le" if faithful and opening.bits > 8 else "yuv420p")
     options = with_brightness(codec, _DEFAULT_OPTIONS if options is None else options, opening.brightness)
     with _new_mp4(location) as container, ExitStack() as stack:
         stream = container.add_stream(codec, opening.rate_fps, options)
@@ -138,7 +142,7 @@ def write_video(
         opening.colour.tag(context)
         if context.codec.canonical_name == "hevc":
             context.codec_tag = "hvc1"  # Apple's players refuse FFmpeg's default
-        track = stack.enter_context(_tracks_of(source, container, opening)) if sound else None
+        track = stack.enter_context(_tracks_of(source, container, opening, faithful)) if sound else None
         writer = VideoWriter(_Mp4(container, stream, track), stream, canvas, 1 / opening.rate_fps)
         yield writer
         if writer._last is None:
@@ -155,7 +159,7 @@ def join_videos(location: storage.Location, source: str, pieces: Iterable[tuple[
                 if mp4 is None:
                     stream = container.add_stream_from_template(opened.streams.video[0], opaque=True)
                     stream.time_base = TICK_S
-                    mp4 = _Mp4(container, stream, stack.enter_context(_tracks_of(source, container, opening)))
+                    mp4 = _Mp4(container, stream, stack.enter_context(_tracks_of(source, container, opening, False)))
                 for packet in opened.demux(video=0):
                     if packet.pts is not None:
                         packet.pts = packet.dts = packet.pts + round(start_s / TICK_S)
@@ -176,11 +180,13 @@ def _new_mp4(location: storage.Location) -> Iterator[OutputContainer]:
 
 
 @contextmanager
-def _tracks_of(source: str, container: OutputContainer, opening: Opening) -> Iterator[Tracks]:
+def _tracks_of(source: str, container: OutputContainer, opening: Opening, faithful: bool) -> Iterator[Tracks]:
     with open_video(source) as opened:
-        tracks = Tracks(opened, container, opening.origin_s)
+        tracks = Tracks(opened, container, opening.origin_s, sound_only=not faithful)
         yield tracks
         tracks.finish()
+    if faithful and (losses := tracks.losses()):
+        _log.warning("%s: its output lacks %s", source, " and ".join(losses))
 
 
 class EncodingError(OutputError):

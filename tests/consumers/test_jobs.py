@@ -162,3 +162,9 @@ def test_a_folder_resumes_and_never_takes_its_own_outputs(job, tmp_path, monkeyp
     assert len(run(job, ".", resume=True)) == 1
     assert first.read_text() == "done before"
     assert sorted(path.stem for path in first.parent.rglob(f"*{SUFFIXES[job]}")) == ["a", "b"]
+
+
+def test_a_job_resumes_with_its_outputs_inside_its_inputs_folder(clip, tmp_path):
+    run("encode", tmp_path, out=tmp_path / "small")
+    write_clip(tmp_path / "new.mp4", swaying(3))
+    assert run("encode", tmp_path, out=tmp_path / "small", resume=True) == [tmp_path / "small" / "new.mp4"]

@@ -106,3 +106,16 @@ def test_slides_with_one_layout_are_told_apart(frames_each):
     for index, slide in enumerate(slides.repeat(frames_each, axis=0)):
         finder.add(index / frames_each, slide)
     assert [shot.first for shot in finder.shots()] == [0, frames_each, 2 * frames_each]
+
+
+@pytest.mark.parametrize("repeats", [2, 3, 4])
+def test_frames_that_are_repeated_to_fill_a_rate_make_no_cuts(repeats):
+    pictures = footage(1, 30) + footage(2, 30, pan=4)
+    assert starts([picture for picture in pictures for _ in range(repeats)]) == [(30 * repeats, "cut")]
+
+
+def test_a_time_lapse_is_one_shot():
+    finder = ShotFinder()
+    for second, picture in enumerate(footage(1, 20, pan=5)):
+        finder.add(second, picture.clip(0, 255).astype(np.uint8))
+    assert len(finder.shots()) == 1

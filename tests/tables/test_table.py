@@ -72,3 +72,11 @@ def test_written_text_is_never_a_formula_and_reads_back_the_same(tmp_path):
     with (tmp_path / "t.csv").open(newline="", encoding="utf-8") as file:
         assert all(name[0] not in "=+-@" and x == "-1.5" for name, x in list(csv.reader(file))[1:])
     assert read_table(tmp_path / "t.csv", ["name", "x"]).texts("name").tolist() == names
+
+
+def test_a_thousands_point_between_tabs_is_not_taken_for_a_decimal_one(tmp_path):
+    (tmp_path / "a.tsv").write_text("time\tx\n997\t1.250\n1.005\t2.500\n")
+    table = read_table(tmp_path / "a.tsv", ["time", "x"])
+    assert table.numbers("x").tolist() == [1.25, 2.5]
+    with pytest.raises(StreamsalError, match="row 3: time is"):
+        table.numbers("time")

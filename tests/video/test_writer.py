@@ -75,7 +75,7 @@ def test_any_format_and_odd_sizes_become_plain_420(tmp_path, codec, pix_fmt):
 
 def test_a_crop_in_ten_bit_hevc(tmp_path):
     source = write_clip(tmp_path / "a.mp4", [scene(SIZE)], pix_fmt="yuv420p10le")
-    options = {"codec": "libx265", "options": {"x265-params": "log-level=none"}, "keep_depth": True}
+    options = {"codec": "libx265", "options": {"x265-params": "log-level=none"}, "faithful": True}
     (new,) = copy(source, tmp_path / "b.mp4", (16, 8, 64, 64), **options)
     assert new.picture.stored.format.name == "yuv420p10le"
     assert np.abs(new.picture.rgb(64, 64).astype(int) - scene(SIZE)[8:72, 16:80]).mean() < 5
@@ -141,17 +141,24 @@ def test_subtitles_chapters_and_the_title_are_kept_but_not_the_place(tmp_path):
         av.open(str(tmp_path / "a.mkv"), "w") as new,
     ):
         new.metadata.update(title="A film", location="+48.1+011.5/")
-        new.set_chapters([{"id": 1, "start": 0, "end": 1, "time_base": Fraction(1), "metadata": {"title": "One"}}])
+        new.set_chapters([{"id": 1, "start": 1, "end": 2, "time_base": Fraction(1, 2), "metadata": {"title": "One"}}])
         for old, stream in [(each, new.add_stream_from_template(each.streams[0])) for each in (clip, text)]:
             for packet in (packet for packet in old.demux() if packet.size):
                 packet.stream = stream
                 new.mux(packet)
-    copy(tmp_path / "a.mkv", tmp_path / "b.mp4")
+    copy(tmp_path / "a.mkv", tmp_path / "b.mp4", faithful=True)
     with av.open(str(tmp_path / "b.mp4")) as container:
         assert container.metadata["title"] == "A film" and "location" not in container.metadata
-        assert [chapter["metadata"]["title"] for chapter in container.chapters()] == ["One"]
+        assert [(each["metadata"]["title"], each["start"] * each["time_base"]) for each in container.chapters()] == [
+            ("Start", 0),
+            ("One", 0.5),
+        ]
         cues = [(p.pts * p.time_base, bytes(p)[2:].decode()) for p in container.demux(subtitles=0) if p.size > 2]
-    assert cues == [(Fraction(2, 10), "Grüß dich"), (Fraction(6, 10), "Two\nlines")]
+    assert cues == [
+        (Fraction(2, 10), "Grüß dich"),
+        (Fraction(5, 10), "Grüß dich\nTwo\nlines"),
+        (Fraction(6, 10), "Two\nlines"),
+    ]
 
 
 @pytest.mark.parametrize("codec", ["h264", "hevc"])
@@ -162,5 +169,5 @@ def test_the_brightness_of_hdr_is_kept(tmp_path, codec):
         tmp_path / "a.mp4", swaying(3, size=SIZE), codec="libx265", pix_fmt="yuv420p10le", options=options
     )
     encoder, settings = encoder_settings(codec, "ultrafast", None)
-    first = copy(source, tmp_path / "b.mp4", codec=encoder, options=settings, keep_depth=True)[0]
+    first = copy(source, tmp_path / "b.mp4", codec=encoder, options=settings, faithful=True)[0]
     assert brightness_of(first.picture.stored) == {"display": display, "light": "1000,400"}

@@ -12,6 +12,6 @@ from streamsal.video.writer import write_video
 
 def render(source: str, offsets: Iterable[Offsets], out: Path, codec: str, options: Mapping[str, str]) -> None:
     marker = RegionMarker()
-    with write_video(out, source, codec, options, keep_depth=True) as video:
+    with write_video(out, source, codec, options, faithful=True) as video:
         for grid, frame in zip(offsets, counted(deinterlaced(skim_frames(source)), "encoding", source), strict=False):
             video.write(marker.mark(video.canvas.draw(frame.picture), grid), frame)

@@ -20,7 +20,7 @@ def render(
 ) -> None:
     size = even_size(path.largest_size)
     with ExitStack() as stack:
-        video = out and stack.enter_context(write_video(out, source, codec, options, keep_depth=True))
+        video = out and stack.enter_context(write_video(out, source, codec, options, faithful=True))
         sketch = preview and stack.enter_context(write_video(preview, source))
         if sketch:
             width, height = sketch.canvas.size
