@@ -21,7 +21,10 @@ def report(
     overwrite: OverwriteOption = False,
     resume: ResumeOption = False,
 ) -> None:
-    """Write a page that shows where attention goes, with its figures as CSV and JSON."""
+    """Write a page that shows where attention goes.
+
+    Its figures go beside it as CSV and JSON.
+    """
     for page in streamsal.report(
         video,
         out,
