@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from sklearn.linear_model import Lasso
@@ -34,3 +38,14 @@ def test_the_objective_is_scikit_learns():
     assert lasso_objective(samples, atoms, ours, 0.05) == pytest.approx(
         lasso_objective(samples, atoms, theirs, 0.05), rel=1e-4
     )
+
+
+def test_codes_are_the_same_when_just_compiled_and_from_the_cache(tmp_path):
+    script = (
+        "import numpy as np, sys; from streamsal.learning.lasso import lasso_codes;"
+        "samples, atoms = np.split(np.random.default_rng(0).normal(0.1, 0.2, (532, 85)).astype('f4'), [500]);"
+        "sys.stdout.buffer.write(lasso_codes(samples, atoms, 0.05).tobytes())"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in range(2))
+    assert any(tmp_path.rglob("*.nbc")) and np.array_equal(np.frombuffer(first, "f4"), np.frombuffer(second, "f4"))
