@@ -93,6 +93,7 @@ def test_a_drawn_region_gives_the_figures_that_its_saved_file_does(open_report, 
     drag(page, (0.6, 0.9), (0.1, 0.1))
     page.get_by_label("Name").fill('=cmd, "x"')
     page.get_by_label("From").fill("0.25")
+    page.get_by_label("To", exact=True).fill("")  # to the end
     expect(page.locator("td.change").last).to_contain_text("points")
 
     shown = json.loads(saved(page, "#save-json", tmp_path / "shown.json").read_text())["regions"]
