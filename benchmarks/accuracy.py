@@ -13,7 +13,7 @@ from streamsal.evaluation.scores import Scores
 from streamsal.evaluation.scoring import score
 from streamsal.model.base import Model
 from streamsal.tracking.run import TrackedRun
-from streamsal.video.frame import ArrayPicture, Frame
+from streamsal.video.frame import ArrayPicture, Frame, fitted_size
 
 UNTUNED_FOLD = 0
 KINDS = {  # model-labelled
@@ -25,7 +25,7 @@ _SMALL_SIDE = 256
 
 def on_small_photos(model: Model) -> Contender:
     def predict(photo: Frame) -> np.ndarray:
-        size = (round(side * _SMALL_SIDE / max(photo.picture.size)) for side in photo.picture.size)
+        size = fitted_size(photo.picture.size, _SMALL_SIDE)
         return model.predictor()(replace(photo, picture=ArrayPicture(photo.picture.rgb(*size))))
 
     return replace(from_model("small", model), begin=lambda stimulus: nullcontext(predict))

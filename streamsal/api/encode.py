@@ -50,15 +50,15 @@ def encode(
         plain = repeat(np.zeros((1, 1), np.int64))
         offsets = frame_offsets(attention.survey(source, SPAN_S), strength) if attention else plain
         render(source, offsets, outs[source], *settings)
-        share = outs[source].stat().st_size / storage.info(source).size_bytes
-        advice = "; a higher --crf or --codec hevc makes it smaller" if share > 1 else ""
-        _log.log(
-            logging.WARNING if advice else logging.INFO,
-            "%s: %.0f%% of its source's size%s",
-            outs[source],
-            100 * share,
-            advice,
-        )
+        _log_size(outs[source], source)
         return outs[source]
 
     return batch.each(encode_one)
+
+
+def _log_size(out: Path, source: str) -> None:
+    percent = 100 * out.stat().st_size / storage.info(source).size_bytes
+    if percent > 100:
+        _log.warning("%s: %.0f%% of its source's size; a higher --crf or --codec hevc makes it smaller", out, percent)
+    else:
+        _log.info("%s: %.0f%% of its source's size", out, percent)

@@ -8,6 +8,7 @@ import numpy as np
 from streamsal.gaze.dataset import Stimulus
 from streamsal.learning.projection import Projection
 from streamsal.model.learnt import LearntModel
+from streamsal.training.syllabus import Syllabus
 
 _PRIOR_STEPS = 20  # what a model knows weighs as much as this many mini-batches
 _HALF_TRUST_OBSERVERS = 3.0
@@ -18,14 +19,15 @@ _STIFFNESSES_AFTER_REFINING = 120.0, 120.0  # the projection has taken what the 
 
 
 def loosened(
-    parent: LearntModel, stimuli: Sequence[Stimulus], refined: Projection | None, photos: int, are_all_photos: bool
+    parent: LearntModel, stimuli: Sequence[Stimulus], refined: Projection | None, syllabus: Syllabus
 ) -> LearntModel:
     """The fewer the observers, the more of their gaze is habit, and the less it counts."""
     observers = float(np.mean([len(set(each.fixations.observer)) for each in stimuli]))
     trust, encoder = observers / (observers + _HALF_TRUST_OBSERVERS), parent.encoder
     if encoder.projection and refined:
-        share = _REFINED_SHARE * trust * min(photos / _FULL_SHARE_PHOTOS, 1) ** 0.5
+        share = _REFINED_SHARE * trust * min(len(syllabus.photos) / _FULL_SHARE_PHOTOS, 1) ** 0.5
         encoder = replace(encoder, projection=encoder.projection.toward(refined, share))
+    are_all_photos = syllabus.photos == syllabus.stimuli
     overall, core = _STIFFNESSES_AFTER_REFINING if refined and are_all_photos else _STIFFNESSES
     training = replace(parent.recipe.training, stiffness=overall / trust**2, core_stiffness=core / trust**2)
     lcqs = parent.lcqs.as_prior(_PRIOR_STEPS) if parent.lcqs else None

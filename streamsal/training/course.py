@@ -63,9 +63,7 @@ class Course:
         if parent is None:
             return self._draft(stage.new(recipe, seed) if recipe.projection_widths else None)
         refined = stage.refined(parent.encoder.projection) if parent.encoder.projection and syllabus.photos else None
-        return loosened(
-            parent, self._material.stimuli, refined, len(syllabus.photos), syllabus.photos == syllabus.stimuli
-        )
+        return loosened(parent, self._material.stimuli, refined, syllabus)
 
     def _draft(self, projection: Projection | None) -> LearntModel:
         unscaled = Encoder(projection, self._recipe.neighbourhood, np.zeros(0, np.float32), np.zeros(0, np.float32))

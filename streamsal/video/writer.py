@@ -41,6 +41,7 @@ class Opening:
     bits: int
     rate_fps: Fraction
     origin_s: float
+    has_sound: bool
     brightness: dict[str, str]
     """An HDR video's mastering display and light levels, if it states them."""
 
@@ -56,8 +57,9 @@ class Opening:
                     for first in stream.decode(packet):
                         clock.time_s(first)
                         size = DecodedPicture(first, Display(pixel_aspect(stream), first)).size
-                        bits, light = first.format.components[0].bits, brightness_of(first)
-                        return cls(size, Colour.of(first), bits, clock.rate_fps, clock.origin_s or 0.0, light)
+                        bits, sound = first.format.components[0].bits, bool(container.streams.audio)
+                        light = brightness_of(first)
+                        return cls(size, Colour.of(first), bits, clock.rate_fps, clock.origin_s or 0.0, sound, light)
         raise VideoError(f"{source}: no frame can be decoded")
 
 
@@ -180,7 +182,10 @@ def _new_mp4(location: storage.Location) -> Iterator[OutputContainer]:
 
 
 @contextmanager
-def _tracks_of(source: str, container: OutputContainer, opening: Opening, faithful: bool) -> Iterator[Tracks]:
+def _tracks_of(source: str, container: OutputContainer, opening: Opening, faithful: bool) -> Iterator[Tracks | None]:
+    if not (faithful or opening.has_sound):  # nothing to carry, so the source is not opened again
+        yield None
+        return
     with open_video(source) as opened:
         tracks = Tracks(opened, container, opening.origin_s, sound_only=not faithful)
         yield tracks

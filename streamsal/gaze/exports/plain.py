@@ -33,9 +33,9 @@ def read_plain(path: Path, reading: Reading) -> Export:
     start_s, duration_s, end_s, time_s = (_seconds(table, names, name) for name in ("start", "duration", "end", "time"))
     if start_s is None and time_s is not None and (duration_s is not None or end_s is not None):
         start_s, time_s = time_s, None
-    if start_s is None and time_s is not None:
+    if start_s is None and time_s is not None and (role := _role_of(table, names, "time")):
         start_s = time_s
-        table.refuse(np.isnan(time_s), (_time_column(table, names, "time") or [""])[0], "but a sample needs a time")
+        table.refuse(np.isnan(time_s), names[role], "but a sample needs a time")
     elif start_s is None:  # enough for photos
         if unitless := [name for name in ("start", "time", "timestamp") if name in table]:
             raise GazeError(
@@ -74,12 +74,13 @@ def read_plain(path: Path, reading: Reading) -> Export:
     return export
 
 
-def _time_column(table: Table, names: dict[str, str], quantity: str) -> tuple[str, float] | None:
-    """The column, and how many of its units make a second."""
-    columns = ((names.get(f"{quantity}_{unit}", ""), per_second) for unit, per_second in _PER_SECOND.items())
-    return next((found for found in columns if found[0] in table), None)
+def _role_of(table: Table, names: dict[str, str], quantity: str) -> str | None:
+    """Such as `start_ms` for `start`: in the unit that the table has it in."""
+    roles = (f"{quantity}_{unit}" for unit in _PER_SECOND)
+    return next((role for role in roles if role in names and names[role] in table), None)
 
 
 def _seconds(table: Table, names: dict[str, str], quantity: str) -> Doubles | None:
-    found = _time_column(table, names, quantity)
-    return None if found is None else table.numbers(found[0], allow_empty=True) / found[1]
+    if (role := _role_of(table, names, quantity)) is None:
+        return None
+    return table.numbers(names[role], allow_empty=True) / _PER_SECOND[role.partition("_")[2]]

@@ -9,6 +9,7 @@ from streamsal.errors import VideoError
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 _HOST = r"(?:\[[0-9a-fA-F:.]+\]|[^\s/?#@:\[\]]+)(?::\d{1,5})?"
 _HOST_THEN_PATH = r"@(?:[\w-]+(?:\.[\w-]+)+|localhost|[\w.-]+:\d+)[/?]|@.*/.*\?.*="
+_NEXT_ADDRESS = re.compile(rf"[\r\n]|({'|'.join(SCHEMES)})://", re.IGNORECASE)
 # Some cameras take the password in the path or the query, as in /video?user=admin&pwd=secret.
 _SECRET_FIELD = re.compile(r"((?:pass\w*|pwd?|pas|token|secret|key|auth\w*|sig\w*|credential)=)[^&]*", re.IGNORECASE)
 _UNESCAPED = "!$&'()*+,;=:"  # FFmpeg has room for only 127 characters of user and password
@@ -27,9 +28,7 @@ class Address:
         scheme, _, rest = text.strip().partition("://")
         if scheme.lower() not in SCHEMES:
             raise VideoError(f"a camera's address must start with one of {', '.join(f'{s}://' for s in SCHEMES)}")
-        if re.search(
-            rf"[\r\n]|({'|'.join(SCHEMES)})://", rest, re.IGNORECASE
-        ):  # the first would be sent the others' logins
+        if _NEXT_ADDRESS.search(rest):  # the first would be sent the others' logins
             raise VideoError("a camera's address holds a second one; give each as a source of its own")
         login, _, location = rest.rpartition("@")
         if re.match(r"[^:@]*[/?]", login):  # no login: the @ belongs to the path
